@@ -1,0 +1,6 @@
+"""``python -m nsinfo``."""
+
+from nsinfo.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="nsinfo")

@@ -1,0 +1,1 @@
+"""From whatever a user has, an object or a path, to a `Run`."""

@@ -1,0 +1,261 @@
+"""dynesty 2.1 and 3: samplers, ``Results``, and mappings with the same keys.
+
+Only ``logvol`` records plateaus, merges and the volume lost to forbidden draws, so the live
+counts are recovered from it. ``nlive``, ``samples_n`` and ``samples_it`` are each wrong somewhere.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nsinfo.adapters.objects import comes_from
+from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding
+from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.live_counts import counts_from_births, counts_with_final_live
+from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row
+from nsinfo.run.nested import after_discards, reweighted, run_from_counts
+from nsinfo.run.parameters import Parameters, as_floats
+from nsinfo.run.record import Run
+
+_PER_ROW = ("logl", "logvol", "logwt", "samples", "samples_u", "samples_id", "samples_n")
+_PER_ROW += ("samples_batch",)  # type: ignore[assignment]
+KEYS = (
+    *_PER_ROW,
+    *("names", "nlive", "niter", "logvol_init", "logz", "logzerr", "scale"),
+    *("batch_bounds", "batch_logl_bounds"),
+)
+_SAVED_AS = {"logl": "logl", "logvol": "logvol", "samples": "v", "samples_u": "u"}
+_SAVED_AS |= {"samples_id": "id", "samples_n": "n", "samples_batch": "batch", "scale": "scale"}
+
+# With this many allowed draws dynesty needs no second try at its first live points.
+_ENOUGH_FOR_ONE_ATTEMPT = 250
+
+
+def accepts(source: Any) -> bool:
+    """Say whether this is a mapping or one of dynesty's objects."""
+    is_dynesty = comes_from(source, "dynesty")
+    return isinstance(source, Mapping) or (
+        is_dynesty and (hasattr(source, "saved_run") or hasattr(source, "asdict"))
+    )
+
+
+def read(source: Any) -> Run:
+    """Return the run of a sampler, a ``Results`` or a mapping."""
+    if hasattr(source, "saved_run"):
+        return read_results(results_of_sampler(source))
+    known = set(source.keys())
+    return read_results({key: source[key] for key in KEYS if key in known})
+
+
+def results_of_sampler(sampler: Any) -> dict[str, Any]:
+    """Return a sampler's rows so far, with its live points. It may be an unpickled stand-in."""
+    saved = sampler.saved_run.D
+    if hasattr(sampler, "sampler") and not len(saved["batch_nlive"]):
+        # A dynamic sampler inside its base run, which is a static one.
+        if sampler.sampler is None:
+            return {"logl": [], "logvol": [], "samples": []}
+        return results_of_sampler(sampler.sampler)
+    results = {key: saved[name] for key, name in _SAVED_AS.items() if len(saved.get(name, ()))}
+    results["logl"] = [getattr(logl, "val", logl) for logl in saved["logl"]]
+    results |= {key: saved[key] for key in ("batch_bounds", "batch_logl_bounds") if key in saved}
+    if not results["logl"]:
+        return {"logl": [], "logvol": [], "samples": []}
+    if hasattr(sampler, "sampler"):
+        # Older samplers have this attribute too, but do not keep it up to date.
+        if "logzvar" not in saved and hasattr(sampler, "logvol_init"):
+            results["logvol_init"] = sampler.logvol_init
+    else:
+        results = {key: rows for key, rows in results.items() if key != "samples_n"}
+        results["nlive"] = sampler.nlive
+        if not sampler.added_live:
+            return _with_live_points(results, sampler)
+    return results | {"logz": saved["logz"]}
+
+
+def _with_live_points(results: dict[str, Any], sampler: Any) -> dict[str, Any]:
+    logl = np.array([getattr(value, "val", value) for value in sampler.live_logl], dtype=float)
+    order = np.argsort(logl)
+    left = np.arange(order.size, 0, -1) / (order.size + 1)
+    live = {
+        "logl": logl[order],
+        "logvol": results["logvol"][-1] + np.log(left),
+        "samples": np.asarray(sampler.live_v)[order],
+        "samples_u": np.asarray(sampler.live_u)[order],
+        "samples_id": order,
+    }
+    return results | {key: np.concatenate([results[key], rows]) for key, rows in live.items()}
+
+
+def read_results(results: Mapping[str, Any]) -> Run:
+    """Return the run in a mapping with the keys of dynesty's ``Results``."""
+    if missing := [key for key in ("logl", "samples") if key not in results]:
+        raise InputError(
+            f"dynesty results need the keys logl, logvol and samples, but {missing[0]!r} is "
+            "missing; save results.asdict() whole, or use nsinfo.from_arrays"
+        )
+    results = _in_order(results)
+    logl = results["logl"]
+    counts, log_start, exact = _counts(results)
+    _refuse_lost_volume(results, counts, log_start, exact)
+
+    parameters = Parameters.of(
+        results["samples"], _names(results), unit_cube=results.get("samples_u")
+    )
+    run = run_from_counts(parameters, logl, counts)
+    assert run.nlive is not None
+    run = after_discards(run, log_start, run.nlive[0])
+    kept = run.parameters.rows
+    run = replace(run, sampler="dynesty", births=_births(results, run, kept))
+    if (extra := _reweighting(results, log_start)) is not None:
+        message = "The run was reweighted; its new likelihood was recovered from the weights."
+        run = reweighted(run, run.logL + extra[kept]).noting(Finding("reweighted", message, "note"))
+    if exact and np.size(results.get("logz", ())):
+        errors = np.ravel(results.get("logzerr", ()))
+        error = float(errors[-1]) if errors.size and np.isfinite(errors[-1]) else None
+        run = replace(run, reported_logZ=(float(np.ravel(results["logz"])[-1]), error))
+    return run
+
+
+def _names(results: Mapping[str, Any]) -> list[str] | None:
+    names = results.get("names")
+    return None if names is None else np.atleast_1d(names).astype(str).tolist()
+
+
+def _in_order(results: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the results with their rows checked, and in the sampler's order."""
+    logl = checked_logL(results["logl"], len(as_floats(results["samples"], "samples").T.T))
+    n_rows = logl.size
+    if "logvol" not in results:
+        raise InputError(
+            "the results lack logvol, the only record of plateaus and forbidden volume; save "
+            "results.asdict() whole, or use nsinfo.from_arrays with nlive="
+        )
+    logvol = per_row(results["logvol"], "logvol", n_rows)
+    order = np.argsort(-logvol, kind="stable")
+    if not np.isfinite(logvol).all() or (logl[order][1:] < logl[order][:-1]).any():
+        raise InputError(
+            "logl does not rise as logvol falls, so the arrays were edited, swapped or joined "
+            "from several runs; pass the results unchanged, merged with dynesty.utils.merge_runs"
+        )
+    ordered = {key: value for key, value in results.items() if key not in _PER_ROW}
+    for key in _PER_ROW:
+        rows = np.asarray(results.get(key, ()))
+        # A dynamic sampler leaves some of these empty during its base run.
+        if rows.ndim and len(rows) == n_rows:
+            ordered[key] = rows[order]
+    return ordered | {"logl": logl[order], "logvol": logvol[order]}
+
+
+def _counts(results: Mapping[str, Any]) -> tuple[Array, float, bool]:
+    """Return the live counts, the starting log volume, and whether logvol gave them."""
+    logvol, n_rows = results["logvol"], len(results["logl"])
+    stated = _stated_counts(results)
+    with np.errstate(divide="ignore", over="ignore"):
+        later = 1 / np.expm1(-np.diff(logvol))
+    whole = np.maximum(np.rint(later), 1)
+    exact = bool(np.isfinite(later).all() and (np.abs(later - whole) < 1e-3).all())
+
+    if "logvol_init" in results:
+        log_start = float(results["logvol_init"])
+    elif exact:
+        tied = results["logl"][0] == results["logl"][1]
+        first = whole[0] + tied if stated is None else stated[0]
+        log_start = float(logvol[0] + np.log1p(1 / first))
+    else:
+        log_start = 0.0
+    log_start = log_start if log_start < -1e-6 else 0.0
+
+    if exact and logvol[0] < log_start:
+        first = 1 / np.expm1(log_start - logvol[0])
+        if first > 0.5 and abs(first - round(first)) < 1e-3 and not _lost_rows(results, log_start):
+            return np.append(round(first), whole), log_start, True
+    elif stated is not None:
+        # jitter_run draws the volumes; they must still agree with the counts on the whole.
+        middle = n_rows // 2
+        gap = log_start - logvol[middle] - np.log1p(1 / stated[: middle + 1]).sum()
+        if abs(gap) < 5 * np.sqrt((stated[: middle + 1] ** -2).sum()) and not _lost_rows(results):
+            return stated, log_start, False
+    raise InputError(
+        "logvol does not match the rows' live counts, so rows were removed or repeated after "
+        "sampling; a nested run has no burn-in and cannot be thinned, so pass all of it"
+    )
+
+
+def _stated_counts(results: Mapping[str, Any]) -> Array | None:
+    n_rows = len(results["logl"])
+    if "samples_n" in results:
+        return as_floats(results["samples_n"], "samples_n")
+    if "nlive" not in results:
+        return None
+    if n_rows == results.get("niter"):
+        return np.full(n_rows, float(results["nlive"]))
+    return counts_with_final_live(n_rows, int(results["nlive"]))
+
+
+def _lost_rows(results: Mapping[str, Any], log_start: float = -np.inf) -> bool:
+    """Say whether a static run is short of rows, which would pass for forbidden volume."""
+    if log_start == 0 or "nlive" not in results or "niter" not in results:
+        return False
+    return len(results["logl"]) - int(results["niter"]) not in (0, int(results["nlive"]))
+
+
+def _refuse_lost_volume(
+    results: Mapping[str, Any], counts: Array, log_start: float, exact: bool
+) -> None:
+    """Refuse runs whose forbidden volume dynesty before 3.2 forgot on combining or jittering."""
+    n_forbidden = int((results["logl"] <= LOG_ZERO).sum())
+    if "logvol_init" in results or not n_forbidden or ("nlive" in results and exact):
+        return
+    batches = results.get("samples_batch", np.zeros(counts.size))[:n_forbidden]
+    one_start = np.ptp(batches) == 0
+    if exact and one_start and (log_start < 0 or "scale" in results):
+        return
+    # Each run numbers its own live points from zero.
+    ids = results.get("samples_id")
+    per_run = counts[0] if ids is None else min(counts[0], ids.max() + 1)
+    if one_start and per_run * (1 - n_forbidden / counts[0]) >= _ENOUGH_FOR_ONE_ATTEMPT:
+        return
+    raise InputError(
+        "part of the prior is forbidden, and dynesty before 3.2 loses track of how much when runs "
+        "are merged, resampled, jittered or given a batch from the prior; analyse the original "
+        "runs, or sample with dynesty 3.2 or later"
+    )
+
+
+def _births(results: Mapping[str, Any], run: Run, kept: IntArray) -> Array | None:
+    """Return births from each live point's history, if they reproduce the counts."""
+    if "samples_id" not in results or run.nlive is None:
+        return None
+    ids = results["samples_id"][kept]
+    bounds = results.get("batch_logl_bounds", results.get("batch_bounds"))
+    births = np.full(len(run), np.nan)
+    if bounds is not None and len(bounds) and "samples_batch" in results:
+        floors = np.asarray(bounds, dtype=float)[:, 0]
+        floors = floors[np.minimum(results["samples_batch"][kept].astype(int), floors.size - 1)]
+        births = np.where(floors > LOG_ZERO, floors, np.nan)
+    order = np.argsort(ids, kind="stable")
+    follows = ids[order][1:] == ids[order][:-1]
+    births[order[1:][follows]] = run.logL[order[:-1][follows]]
+    return births if np.array_equal(counts_from_births(run.logL, births), run.nlive) else None
+
+
+def _reweighting(results: Mapping[str, Any], log_start: float) -> Array | None:
+    """Return what ``reweight_run`` added to logL. It changes only the weights."""
+    if "logwt" not in results:
+        return None
+    logl, logvol = results["logl"], results["logvol"]
+    outer = np.append(log_start, logvol[:-1])
+    trapezoid = np.logaddexp(logl, np.append(-np.inf, logl[:-1]))
+    trapezoid += outer + np.log(-np.expm1(logvol - outer) / 2)
+    allowed = logl > LOG_ZERO
+    extra = np.subtract(results["logwt"], trapezoid, out=np.zeros(logl.size), where=allowed)
+    # Before 3.2 the first weight also holds the volume lost to forbidden draws.
+    if "logvol_init" not in results and log_start < 0:
+        extra[0] = extra[1]
+    tolerance = (
+        1e-4 + 1e-6 * np.abs(logl) * (results["logwt"].dtype != float) + 1e-14 * np.abs(logl)
+    )
+    return None if (np.abs(extra) <= tolerance).all() else extra

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, findings, estimates, results and their tables."""

@@ -1,0 +1,49 @@
+"""The command line. Each command is a module that imports the library only when it runs."""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from nsinfo.base.errors import InputError, NsinfoWarning
+from nsinfo.base.version import __version__
+
+_COMMANDS = ("stats", "params", "compare", "tension", "check", "report", "grid", "demo")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            # The findings are printed with each result.
+            warnings.simplefilter("ignore", NsinfoWarning)
+            try:
+                return super().invoke(ctx)
+            except InputError as error:
+                lines = str(error).split("\n")
+                safe = ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+                raise click.ClickException("\n".join(safe)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="nsinfo")
+def main() -> None:
+    """How much did the data teach, about what, and do the datasets agree?
+
+    A RUN is whatever your sampler wrote: a chain root, any one of its files, or its folder.
+
+    \b
+      nsinfo demo                          try it on DESI's BAO data
+      nsinfo stats chains/lcdm             evidence, information, fit, dimensionality
+      nsinfo compare chains/lcdm chains/w0wa
+      nsinfo tension chains/a chains/b --joint chains/ab
+    """

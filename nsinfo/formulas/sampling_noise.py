@@ -1,0 +1,84 @@
+"""The covariance of sums over rows that are independent, stratified or autocorrelated."""
+
+import numpy as np
+
+from nsinfo.base.types import Array
+
+
+def independent_covariance(terms: Array) -> Array:
+    """Return the covariance of the column sums of independent, centred rows."""
+    return np.asarray(np.einsum("ni,nj->ij", terms, terms))
+
+
+def scatter_covariance(terms: Array) -> Array:
+    """Return the covariance that comes from rows scattering about a smooth trend."""
+    return independent_covariance(np.diff(terms, axis=0)) / 2
+
+
+def autocorrelation_time(series: Array) -> float:
+    """Return the integrated autocorrelation time of a centred series, in rows, at least 1.
+
+    This is the initial monotone sequence estimator of Geyer (1992), Statistical Science 7, 473.
+    """
+    size = series.size
+    if size < 4 or not series.any():
+        return 1.0
+    padded = 1 << (2 * size - 1).bit_length()
+    spectrum = np.fft.rfft(series / np.abs(series).max(), padded)
+    covariance = np.fft.irfft(np.abs(spectrum) ** 2, padded)[: size - size % 2]
+    pairs = np.minimum.accumulate(covariance[::2] + covariance[1::2])
+    return max(float(2 * pairs[pairs > 0].sum() / covariance[0] - 1), 1.0)
+
+
+def chain_covariance(terms: Array) -> Array:
+    """Return the covariance of the column sums of centred rows in chain order.
+
+    Several chains may follow one another: an offset between them counts as a long correlation.
+    """
+    times = np.array([autocorrelation_time(column) for column in terms.T])
+    spread = np.sqrt(times * np.square(terms).sum(axis=0))
+    # Overlapping batch sums give correlations that are certain to be positive semi-definite.
+    length = max(min(int(2 * times.max()), len(terms) // 4), 1)
+    running = np.cumsum(np.vstack([np.zeros(terms.shape[1]), terms]), axis=0)
+    batches = independent_covariance(running[length:] - running[:-length])
+    scale = np.sqrt(np.diag(batches))
+    ratio = spread / np.where(scale > 0, scale, 1)
+    return np.asarray(batches * np.outer(ratio, ratio))
+
+
+def normal_draws(covariance: Array, n_draws: int, rng: np.random.Generator) -> Array:
+    """Return centred normal draws, for a covariance that may be singular."""
+    scale = np.sqrt(np.diag(covariance))
+    safe = np.where(scale > 0, scale, 1)
+    values, vectors = np.linalg.eigh(covariance / np.outer(safe, safe))
+    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    return np.asarray(rng.standard_normal((n_draws, scale.size)) @ root * scale)
+
+
+def drift_score(values: Array, weights: Array) -> float:
+    """Return how far a chain's start lies from its second half, in standard errors.
+
+    As in Geweke's test, but the noise comes from the second half alone, so that a long descent
+    cannot hide in the variance that it causes. The first 2%, 10% and 50% are each tried.
+    """
+    half = values.size // 2
+    if half < 10 or not weights[half:].any():
+        return 0.0
+    centred = values - np.average(values[half:], weights=weights[half:])
+    terms = centred[half:] * weights[half:] / weights[half:].sum()
+    time = autocorrelation_time(terms)
+    variance = time * float(np.square(terms).sum())
+    if variance == 0:
+        return float(np.inf) if centred.any() else 0.0
+    # Means over a few correlation times are too skewed to judge by a normal score.
+    lengths = {min(max(int(share * values.size), int(10 * time)), half) for share in (0.02, 0.1)}
+    score = (
+        max(
+            abs(np.average(centred[:n], weights=weights[:n])) / np.sqrt(variance * (1 + half / n))
+            for n in {*lengths, half}
+            if weights[:n].any()
+        )
+        if weights[:half].any()
+        else 0.0
+    )
+    return float(score)

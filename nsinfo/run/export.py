@@ -1,0 +1,80 @@
+"""A `Run` as one of anesthetic's frames."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nsinfo.base.errors import InputError
+from nsinfo.formulas.live_counts import births_from_counts, counts_from_births
+from nsinfo.run.record import Run
+
+_MAX_RESTORED_DRAWS = 5 * 10**6
+
+
+def to_anesthetic(run: Run) -> Any:
+    """Return ``NestedSamples`` with the run's live counts, or weighted samples if it has none."""
+    import anesthetic
+
+    if clash := {"logL", "logL_birth", "nlive"} & set(run.names):
+        raise InputError(f"anesthetic reserves the name {clash.pop()!r}; rename that parameter")
+    labels = {name: f"${run.labels[name]}$" if name in run.labels else name for name in run.names}
+    shared = {"columns": list(run.names), "labels": labels or None, "label": run.name or None}
+    if run.kind != "nested":
+        frame = anesthetic.Samples if run.chain is None else anesthetic.MCMCSamples
+        return frame(run.samples.copy(), logL=run.logL, weights=run.weights.copy(), **shared)
+    if run.log_prior_ratio is not None or (run.reweighted and run.self_normalised):
+        raise InputError(
+            "NestedSamples cannot hold a run whose prior differs from the one sampled; use "
+            "anesthetic.Samples(run.samples, columns=run.names, weights=run.weights) to plot it"
+        )
+
+    run, values = _with_forbidden_rows(run)
+    assert run.nlive is not None and run.contours is not None
+    beta = 1.0 if run.reweighted else run.beta
+    logL = run.logL if run.reweighted else run.contours
+    samples = anesthetic.NestedSamples(values, logL=logL, **shared)
+    births = run.births
+    if births is None or not np.array_equal(counts_from_births(run.contours, births), run.nlive):
+        births = births_from_counts(run.contours, run.nlive, run.generator())
+    columns = {"nlive": (run.nlive if (run.nlive % 1).any() else run.nlive.astype(int))}
+    if births is not None and not run.reweighted:
+        columns = {"logL_birth": births.copy(), **columns}
+    symbols = {"logL_birth": r"$\ln\mathcal{L}_\mathrm{birth}$", "nlive": r"$n_\mathrm{live}$"}
+    for name, column in columns.items():
+        samples[name] = column
+        if samples.islabelled():
+            samples.set_label(name, symbols[name])
+    samples.beta = beta
+    return samples
+
+
+def _with_forbidden_rows(run: Run) -> tuple[Run, Any]:
+    """Return the run with all its forbidden volume as rows, the only form anesthetic has for it."""
+    assert run.nlive is not None and run.contours is not None
+    if run.forbidden == "prior":
+        allowed = run.take(np.flatnonzero(run.contours > -np.inf))
+        return allowed, allowed.samples.copy()
+    first = run.nlive[0]
+    # The draws thrown away, such that their steps of 1/n add up to the volume lost.
+    n_lost = round((first + 0.5) * math.expm1(-run.log_start))
+    if n_lost > _MAX_RESTORED_DRAWS:
+        raise InputError(
+            f"anesthetic would need {n_lost} forbidden rows to hold this run's forbidden volume; "
+            'load it with forbidden="prior" first'
+        )
+    padded = run.take(np.append(np.zeros(n_lost, dtype=np.intp), np.arange(len(run))))
+    values = padded.samples.copy()
+    values[:n_lost] = np.nan
+
+    def behind(lost: Any, kept: Any) -> Any:
+        return None if kept is None else np.append(np.broadcast_to(lost, n_lost), kept)
+
+    return replace(
+        padded,
+        logL=behind(-np.inf, run.logL),
+        contours=behind(-np.inf, run.contours),
+        births=behind(np.nan, run.births),
+        nlive=behind(first + np.arange(n_lost, 0, -1), run.nlive),
+    ), values

@@ -1,0 +1,138 @@
+"""Build a `Run` from nested samples whose live counts are given."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding
+from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas import live_counts
+from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.record import Run
+
+
+def run_from_counts(
+    parameters: Parameters,
+    logL: ArrayLike,
+    nlive: ArrayLike,
+    *,
+    final_live: bool | None = None,
+    logzero: float = LOG_ZERO,
+) -> Run:
+    """Build a run from one live count, or one for each row. The rows may be in any order.
+
+    With one count, `final_live` says whether the rows include the final live points; None judges
+    by the spacing of the last contours.
+    """
+    n_rows = parameters.rows.size
+    logL = checked_logL(logL, n_rows, logzero)
+    order = np.argsort(logL, kind="stable")
+    contours = without_stand_ins(logL[order], logzero)
+    counts = per_row(np.full(n_rows, nlive) if np.ndim(nlive) == 0 else nlive, "nlive", n_rows)
+    if not (np.isfinite(counts) & (counts > 0)).all() or (np.ndim(nlive) == 0 and counts[0] % 1):
+        raise InputError("nlive must be a positive whole number, or one such for each row")
+    run = nested_run(parameters.take(order), contours, counts[order])
+
+    run = _merge_repeats(run) if np.ndim(nlive) else _static(run, int(counts[0]), final_live)
+    assert run.nlive is not None
+    return replace(run, nlive=live_counts.fall_through_plateaus(run.logL, run.nlive))
+
+
+def nested_run(
+    parameters: Parameters, contours: Array, nlive: Array, births: Array | None = None
+) -> Run:
+    """Assemble a run from checked arrays in order of contour."""
+    if nlive.max() < 2:
+        raise InputError(
+            "the run has a single live point, like one strand of an unravelled run, and says "
+            "nothing alone; merge the strands, or sample with more live points"
+        )
+    return Run("nested", contours, parameters, nlive=nlive, contours=contours, births=births)
+
+
+def reweighted(
+    run: Run, logL: ArrayLike | None = None, log_prior_ratio: ArrayLike | None = None
+) -> Run:
+    """Return the run, on its own volumes, under another likelihood or a further prior ratio."""
+    new_logL = run.logL if logL is None else without_stand_ins(checked_logL(logL, len(run)))
+    ratio = run.log_prior_ratio
+    if log_prior_ratio is not None:
+        extra = per_row(log_prior_ratio, "the log prior ratio", len(run))
+        if not (extra < np.inf).all():
+            raise InputError("the new prior's density is NaN or infinite at some samples")
+        ratio = extra if ratio is None else ratio + extra
+    if ratio is not None and (new_logL + ratio).max() == -np.inf:
+        raise InputError("no sample lies inside the new prior; widen it, or sample it afresh")
+    return replace(run, logL=new_logL, log_prior_ratio=ratio, reweighted=True)
+
+
+def after_discards(run: Run, log_allowed: float, n_kept: float) -> Run:
+    """Return a run whose sampler kept `n_kept` prior draws and threw the forbidden ones away."""
+    if log_allowed > -1e-9:
+        return run
+    binomial_error = float(np.sqrt(-np.expm1(log_allowed) / n_kept))
+    return replace(run, log_start=log_allowed, log_start_error=binomial_error)
+
+
+def first_copies(contours: Array, parameters: Parameters, births: Array | None = None) -> IntArray:
+    """Return, for each sorted row, the first row that is an exact copy of it."""
+    first = np.arange(contours.size)
+    equal = (contours[1:] == contours[:-1]) & (contours[1:] > -np.inf)
+    if not equal.any() or not parameters.names:
+        return first
+    equal = contours[1:] == contours[:-1]
+    tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
+    values = parameters.take(tied).samples
+    # Distinct points can coincide when every parameter is discrete, or none was recorded.
+    recorded = np.isfinite(values).any(axis=1)
+    if not (np.nan_to_num(values) % 1).any():
+        return first
+    tied, values = tied[recorded], values[recorded]
+    keys = np.column_stack([contours[tied], values, *([] if births is None else [births[tied]])])
+    whole_rows = np.ascontiguousarray(keys).view(f"V{keys.shape[1] * keys.itemsize}").ravel()
+    _, index, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
+    first[tied] = tied[index][inverse]
+    return first
+
+
+def repeats_finding(n_repeats: int) -> Finding:
+    """Say that copies of rows were counted once."""
+    return Finding(
+        "repeated-rows",
+        f"{n_repeats} rows are copies of others, as after a bootstrap or a merge of a run with "
+        "itself. They add no information, and the errors allow for that.",
+        "note",
+    )
+
+
+def _merge_repeats(run: Run) -> Run:
+    """Make each set of copies one row that compresses the volume as much as they all did."""
+    assert run.nlive is not None
+    first = first_copies(run.logL, run.parameters)
+    keep = np.flatnonzero(first == np.arange(len(run)))
+    if keep.size == len(run):
+        return run
+    counts = run.nlive[keep] / np.bincount(first)[keep]
+    return replace(run.take(keep), nlive=counts).noting(repeats_finding(len(run) - keep.size))
+
+
+def _static(run: Run, nlive: int, final_live: bool | None) -> Run:
+    keep = np.flatnonzero(first_copies(run.logL, run.parameters) == np.arange(len(run)))
+    if keep.size < 0.9 * len(run):
+        raise InputError(
+            f"{len(run) - keep.size} of {len(run)} rows are copies of others, so one live count "
+            "cannot describe them; pass the dead points once each, not resampled or repeated"
+        )
+    if nlive > len(run) and final_live is not False:
+        raise InputError(
+            f"nlive is {nlive} but there are only {len(run)} rows; pass every dead point and "
+            "the final live points"
+        )
+    if final_live is None:
+        final_live = not live_counts.lacks_final_live(run.logL, nlive)
+    if not final_live:
+        return run
+    return replace(run, nlive=live_counts.counts_with_final_live(len(run), nlive))

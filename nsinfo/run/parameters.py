@@ -1,0 +1,207 @@
+"""The parameter columns of a run: their values, parsed only when needed, and what they are."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.types import Array, IntArray
+from nsinfo.run.prior import Prior
+
+
+class Values(Protocol):
+    """A table of numbers that can give some of its rows without computing the others."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of rows and columns."""
+
+    def __getitem__(self, rows: IntArray, /) -> Array:
+        """Return these rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """The parameter columns of a run. Make one with `Parameters.of`.
+
+    Attributes
+    ----------
+    names
+        One for each column.
+    labels
+        LaTeX by name, in math mode without dollars. It is users' text, and not checked.
+    derived
+        The columns known to be functions of the others, or None if the source does not say.
+    priors
+        Declared priors by name, for some or all sampled parameters.
+    joint_prior
+        Whether the source declares a further cut or prior term beyond `priors`, which are then
+        neither the marginal priors nor normalised.
+    incomplete
+        Whether sampled parameters are known to be missing from the columns.
+    anonymous
+        Whether the names only number the columns, and so mean nothing across runs.
+    """
+
+    values: Values
+    rows: IntArray
+    names: tuple[str, ...]
+    labels: Mapping[str, str] = field(default_factory=dict)
+    derived: frozenset[str] | None = None
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    joint_prior: bool = False
+    incomplete: bool = False
+    cube_values: Values | None = None
+
+    @classmethod
+    def of(
+        cls,
+        values: "Values | ArrayLike",
+        names: Iterable[Any] | None = None,
+        *,
+        labels: Mapping[str, str] | Sequence[str] | None = None,
+        derived: Iterable[str] | None = None,
+        priors: Mapping[str, Prior] | None = None,
+        joint_prior: bool = False,
+        incomplete: bool = False,
+        unit_cube: ArrayLike | None = None,
+    ) -> "Parameters":
+        """Validate and describe a table of values, one row for each sample."""
+        table: Values = values if isinstance(values, Deferred) else _matrix(values, "samples")
+        n_rows, n_columns = table.shape
+        cube = None if unit_cube is None else _matrix(unit_cube, "unit-cube samples")
+        if cube is not None and len(cube) != n_rows:
+            raise InputError(f"there are {len(cube)} unit-cube rows for {n_rows} samples")
+        numbered = [f"p{i}" for i in range(n_columns)]
+        return cls(
+            table,
+            np.arange(n_rows),
+            _checked_names(numbered if names is None else names, n_columns),
+            derived=None if derived is None else frozenset(derived),
+            priors=dict(priors or {}),
+            joint_prior=joint_prior,
+            incomplete=incomplete,
+            cube_values=cube,
+        ).labelled(labels or {})
+
+    @cached_property
+    def samples(self) -> Array:
+        """Every value, as a read-only rows × parameters array."""
+        samples = self.values[self.rows]
+        samples.flags.writeable = False
+        return samples
+
+    @property
+    def unit_cube(self) -> Array | None:
+        """The sampler's unit-cube coordinates of each row, where the source keeps them."""
+        return None if self.cube_values is None else self.cube_values[self.rows]
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether the names only number the columns, and so mean nothing across runs."""
+        numbers = [name.removeprefix("param").removeprefix("p") for name in self.names]
+        return all(number.isdigit() for number in numbers)
+
+    def index(self, name: str) -> int:
+        """Return the column of a parameter."""
+        if name not in self.names:
+            raise InputError(f"no parameter is named {name!r}; there are: {', '.join(self.names)}")
+        return self.names.index(name)
+
+    def take(self, rows: IntArray) -> "Parameters":
+        """Return these rows, still without parsing them."""
+        return replace(self, rows=self.rows[rows])
+
+    def renamed(self, names: Iterable[Any] | Mapping[str, str]) -> "Parameters":
+        """Return the columns under new names: one for each, or a mapping from old to new."""
+        if isinstance(names, Mapping):
+            changes = {self.index(old): new for old, new in names.items()}
+            names = [changes.get(i, old) for i, old in enumerate(self.names)]
+        new = dict(zip(self.names, _checked_names(names, len(self.names)), strict=True))
+        derived = self.derived and frozenset(new[name] for name in self.derived if name in new)
+        # A label such as \theta_0 says less than the name that replaces p0.
+        labels = {} if self.anonymous else self.labels
+        return replace(
+            self,
+            names=tuple(new.values()),
+            labels={new[name]: label for name, label in labels.items()},
+            derived=derived,
+            priors={new[name]: prior for name, prior in self.priors.items() if name in new},
+        )
+
+    def with_priors(self, priors: Mapping[str, Any]) -> "Parameters":
+        """Return the columns with these priors declared: bounds or scipy distributions by name."""
+        if not isinstance(priors, Mapping):
+            raise InputError("prior= maps names to bounds (low, high) or scipy distributions")
+        given = {name: Prior.of(spec) for name, spec in priors.items()}
+        for name, prior in given.items():
+            values, (low, high) = self.samples[:, self.index(name)], prior.support()
+            # Text files round a value on the edge to just outside it.
+            outside = (values < low - 1e-6 * abs(low)) | (values > high + 1e-6 * abs(high))
+            if outside.any():
+                raise InputError(
+                    f"{outside.sum()} samples of {name} lie outside the prior given, {prior}; "
+                    "give the prior that was sampled, and use nsinfo.reweight to change it"
+                )
+        return replace(self, priors={**self.priors, **given})
+
+    def labelled(self, labels: Mapping[str, str] | Sequence[str]) -> "Parameters":
+        """Return the columns with these LaTeX labels: by name, or one for each."""
+        if not isinstance(labels, Mapping):
+            if isinstance(labels, str) or len(labels) != len(self.names):
+                raise InputError(f"give one label for each of the {len(self.names)} parameters")
+            labels = dict(zip(self.names, labels, strict=True))
+        given = {self.names[self.index(name)]: _math(label) for name, label in labels.items()}
+        merged = {**self.labels, **given}
+        return replace(self, labels={name: label for name, label in merged.items() if label})
+
+
+class Deferred:
+    """Marks `Values` that are costly to compute, so that `Parameters.of` leaves them alone."""
+
+    shape: tuple[int, ...]
+
+    def __getitem__(self, rows: IntArray, /) -> Array:
+        raise NotImplementedError
+
+
+def as_floats(values: Any, what: str) -> Array:
+    """Return a float copy of `values`, or say what is wrong with them."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        return np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of real numbers ({error})") from error
+
+
+def _matrix(values: Any, what: str) -> Array:
+    matrix = as_floats(values, what)
+    if matrix.ndim not in (1, 2):
+        raise InputError(f"{what} must have shape (rows, parameters), not {matrix.shape}")
+    return matrix[:, None] if matrix.ndim == 1 else matrix
+
+
+def _checked_names(names: Iterable[Any], n_columns: int) -> tuple[str, ...]:
+    checked = (names,) if isinstance(names, str) else tuple(map(str, names))
+    if len(checked) != n_columns:
+        raise InputError(
+            f"there are {len(checked)} names for {n_columns} parameter columns; give one for each"
+        )
+    if repeated := [name for name, count in Counter(checked).items() if count > 1]:
+        raise InputError(f"two parameters are both named {repeated[0]!r}; rename one")
+    return checked
+
+
+def _math(label: str) -> str:
+    """Return a label such as ``$d_L$ [Mpc]``, or one with no dollars, in math mode."""
+    pieces = str(label).strip().split("$")
+    if len(pieces) == 1 or len(pieces) % 2 == 0:
+        return "$".join(pieces)
+    words = [piece and r"\mathrm{" + piece.replace(" ", r"\ ") + "}" for piece in pieces]
+    return "".join(piece if i % 2 else words[i] for i, piece in enumerate(pieces))

@@ -1,0 +1,151 @@
+"""The checks that every run passes before any statistic is taken from it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding
+from nsinfo.formulas.insertion import insertion_ranks, insertion_test
+from nsinfo.formulas.moments import log_sum
+from nsinfo.formulas.volumes import remaining_evidence
+from nsinfo.run.burn_in import drift_findings
+from nsinfo.run.record import Run
+
+# Evidence still missing, over that found. Without live points the tail that sets d is missing too.
+_MAX_MISSING = 0.05
+_MAX_MISSING_WITHOUT_LIVE = 0.02
+_WORTH_MENTIONING = 0.01
+_MIN_EFFECTIVE = 5
+_INSERTION_ALARM = 0.01
+_INSERTION_SERIOUS = 1e-5
+_VETTED = {
+    "drift",
+    "early-termination",
+    "forbidden-volume",
+    "insertion-index",
+    "no-final-live-points",
+    "tempered",
+    "unfinished",
+}
+
+
+def vetted(run: Run, *, allow_unfinished: bool = False) -> Run:
+    """Return the run with its findings, or refuse it."""
+    found = [
+        *termination_findings(run, allow_unfinished=allow_unfinished or run.has("unfinished")),
+        *_forbidden_volume(run),
+        *_insertion(run),
+        *drift_findings(run),
+    ]
+    if run.beta != 1:
+        message = f"The samples are tempered: every number is for beta = {run.beta:g}."
+        found.append(Finding("tempered", message, "note"))
+    kept = [finding for finding in run.findings if finding.code not in _VETTED]
+    return replace(run, findings=(*kept, *found))
+
+
+def missing_evidence(run: Run) -> float:
+    """Estimate the evidence that a nested run has yet to find, over what it has found."""
+    if run.nlive is None or run.contours is None:
+        return 0.0
+    rising = run.logL
+    if run.reweighted:
+        rising = np.multiply(
+            run.contours, run.beta, out=run.contours.copy(), where=run.contours > -np.inf
+        )
+    return remaining_evidence(rising, run.nlive, float(run.weights[-1]))
+
+
+def has_final_live(run: Run) -> bool:
+    """Say whether a nested run's counts fall to the last of its live points."""
+    return run.nlive is not None and bool(run.nlive[-1] <= 2)
+
+
+def unfinished_reason(run: Run) -> str | None:
+    """Say why the rows do not cover the posterior, if they do not."""
+    if run.n_eff < _MIN_EFFECTIVE:
+        return f"its weight rests on {run.n_eff:.1f} effective samples"
+    missing = missing_evidence(run)
+    if missing > (_MAX_MISSING if has_final_live(run) else _MAX_MISSING_WITHOUT_LIVE):
+        lacking = "" if has_final_live(run) else ", and its final live points are missing"
+        return (
+            "the likelihood is still rising at its last sample, with roughly "
+            f"{missing / (1 + missing):.0%} or more of the evidence yet to come{lacking}"
+        )
+    return None
+
+
+def termination_findings(run: Run, *, allow_unfinished: bool) -> list[Finding]:
+    """Refuse or report a run that stopped early."""
+    if reason := unfinished_reason(run):
+        problem = f"the run is unfinished, or its file is truncated: {reason}"
+        if not allow_unfinished:
+            raise InputError(
+                f"{problem}. Resume the sampler until it converges, or pass allow_unfinished=True "
+                "(--allow-unfinished) for provisional numbers"
+            )
+        message = f"The numbers are provisional, because {problem}. Resume the sampler."
+        return [Finding("unfinished", message, "serious")]
+    findings = []
+    if (missing := missing_evidence(run)) > _WORTH_MENTIONING:
+        message = (
+            f"The run stopped early: logZ may be low by about {math.log1p(missing):.3f}. Resume "
+            "it with a tighter stopping criterion."
+        )
+        findings.append(Finding("early-termination", message))
+    if run.nlive is not None and not has_final_live(run):
+        message = (
+            "The final live points are missing, so the last sample stands for the remaining "
+            f"volume, with {run.weights[-1]:.2%} of the posterior. Save them if you can."
+        )
+        findings.append(Finding("no-final-live-points", message, "note"))
+    return findings
+
+
+def log_allowed_fraction(run: Run) -> float:
+    """Return the log of the share of the declared prior in which the likelihood is not zero."""
+    if run.kind == "posterior" or run.logL.min() > -np.inf:
+        return run.log_start
+    declared = replace(run, forbidden="zero").log_prior_weights
+    return min(log_sum(declared[run.logL > -np.inf]) - log_sum(declared), 0.0) + run.log_start
+
+
+def _forbidden_volume(run: Run) -> list[Finding]:
+    log_allowed = log_allowed_fraction(run)
+    if log_allowed > -1e-9:
+        return []
+    logZ = run.moments.peak + run.moments.log_mass
+    if run.forbidden == "zero":
+        reading = (
+            "It counts as zero likelihood within the declared prior. If the cut is part of your "
+            f'prior, pass forbidden="prior" (--forbidden prior): logZ is then '
+            f"{logZ - log_allowed:.2f}, and D_KL is lower by {-log_allowed:.3g}."
+        )
+    else:
+        reading = (
+            "The prior was renormalised without it. Counted as zero likelihood, it would make "
+            f"logZ {logZ + log_allowed:.2f}, and D_KL higher by {-log_allowed:.3g}."
+        )
+    share = f"{-100 * math.expm1(log_allowed):.{3 if log_allowed > -4 else 6}g}%"
+    severity = "warning" if run.forbidden == "zero" and log_allowed < -0.02 else "note"
+    return [Finding("forbidden-volume", f"{share} of the prior is forbidden. {reading}", severity)]  # type: ignore[arg-type]
+
+
+def _insertion(run: Run) -> list[Finding]:
+    # Missing live points are the highest ranks, so without them the test does not apply.
+    if run.births is None or run.contours is None or not has_final_live(run):
+        return []
+    test = insertion_test(insertion_ranks(run.contours, run.births))
+    if test is None or test.p > _INSERTION_ALARM:
+        return []
+    message = (
+        f"New live points do not rank uniformly among the others (p = {max(test.p, 1e-300):.1g}, "
+        f"off by {test.distance:.1%}), so the sampler did not draw fairly from the constrained "
+        "prior and logZ may be biased. Sample again with more steps or repeats per point, or "
+        "wider bounds."
+    )
+    # In a long run the test notices flaws too small to matter.
+    serious = test.p < _INSERTION_SERIOUS and test.distance > 0.02
+    return [Finding("insertion-index", message, "serious" if serious else "warning")]

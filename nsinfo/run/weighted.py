@@ -1,0 +1,84 @@
+"""Build a `Run` from samples that have weights but no live counts."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.types import Array
+from nsinfo.formulas.moments import log_sum
+from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.record import Run
+
+# Shell volumes are themselves estimates, so their sum can exceed the prior's by a little.
+_MAX_LOG_VOLUME = 0.5
+
+
+def importance_run(
+    parameters: Parameters, logL: ArrayLike, log_volumes: ArrayLike, *, logzero: float = LOG_ZERO
+) -> Run:
+    """Build a run from independent rows that each stand for a known share of the prior.
+
+    Forbidden rows may have any volume, even NaN: they share what the others leave.
+    """
+    n_rows = parameters.rows.size
+    logL = without_stand_ins(checked_logL(logL, n_rows, logzero), logzero)
+    log_mass = per_row(log_volumes, "log_volumes", n_rows)
+    allowed = logL > -np.inf
+    if not (log_mass[allowed] < np.inf).all():
+        raise InputError("the prior volumes hold NaN or +inf; check the sampler's weights")
+    log_allowed = log_sum(log_mass[allowed])
+    if not -np.inf < log_allowed <= _MAX_LOG_VOLUME:
+        raise InputError(
+            f"the rows' prior volumes add up to exp({log_allowed:.3g}), not 1, so the weights, "
+            "likelihoods and evidence do not belong together; use the sampler's unedited output"
+        )
+    if not allowed.all() and not (log_mass[~allowed] < np.inf).all():
+        left = np.log(-np.expm1(log_allowed)) if log_allowed < 0 else -np.inf
+        log_mass[~allowed] = left - np.log((~allowed).sum())
+    return Run("importance", logL, parameters, log_mass=log_mass)
+
+
+def posterior_run(
+    parameters: Parameters,
+    logL: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    chain: ArrayLike | None = None,
+) -> Run:
+    """Build a run from posterior samples.
+
+    `chain` numbers each row's MCMC chain, with the rows of each in the order visited. Without it
+    the rows are independent, and no burn-in is cut. So are rows in order of likelihood, as a
+    nested sampler leaves them, since no chain visits them so.
+    """
+    n_rows = parameters.rows.size
+    logL = without_stand_ins(checked_logL(logL, n_rows))
+    weights = np.ones(n_rows) if weights is None else _checked_weights(weights, n_rows)
+    keep = np.flatnonzero((weights > 0) & (logL > -np.inf))
+    if keep.size < 2:
+        raise InputError("fewer than two samples have any weight; run the sampler for longer")
+    chains = None
+    if chain is not None and not _in_order_of_likelihood(logL[keep]):
+        chains = per_row(chain, "chain", n_rows).astype(np.intp)
+        keep = keep[np.argsort(chains[keep], kind="stable")]
+        chains = chains[keep]
+    logL = logL[keep]
+    log_mass = np.log(weights[keep]) - (logL - logL.max())
+    return Run("posterior", logL, parameters.take(keep), log_mass=log_mass, chain=chains)
+
+
+def _in_order_of_likelihood(logL: Array) -> bool:
+    # The first half only, because final live points may follow unsorted.
+    steps = np.diff(logL[: logL.size // 2])
+    return bool(steps.size >= 20 and steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def _checked_weights(values: ArrayLike, n_rows: int) -> Array:
+    weights = per_row(values, "weights", n_rows)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(
+            "the weights are negative or not finite; check that they are not logarithms, and "
+            "that no columns are swapped"
+        )
+    return weights

@@ -1,0 +1,1 @@
+"""From runs to results with errors and findings."""

@@ -1,0 +1,133 @@
+"""From one run to its evidence, information, fit and dimensionality."""
+
+from typing import Unpack
+
+from nsinfo.adapters.load import Source, load
+from nsinfo.adapters.options import LoadOptions
+from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding, warn_serious, worst_first
+from nsinfo.base.types import RNGLike
+from nsinfo.run.record import Run
+from nsinfo.run.vetting import unfinished_reason, vetted
+from nsinfo.statistics.draws import Totals, effective_samples, totals
+from nsinfo.statistics.summary import Summary
+
+FEW_SAMPLES = 100
+TOO_FEW_SAMPLES = 20
+
+
+def analyze(
+    source: Source,
+    *,
+    beta: float = 1.0,
+    n_draws: int = 1000,
+    rng: RNGLike = None,
+    **options: Unpack[LoadOptions],
+) -> Summary:
+    r"""Return the evidence, the information gained, the fit and the dimensionality of a run.
+
+    With Shannon information :math:`I = \ln L - \ln Z`, D_KL is its posterior mean and d is twice
+    its variance (Handley & Lemos, arXiv:1903.06682). Logarithms are natural. The errors cover the
+    unknown prior volumes or the sampling noise, not a sampler's failure to find a peak.
+
+    Parameters
+    ----------
+    source
+        Anything that `load` takes.
+    beta
+        The inverse temperature: the source's likelihood is raised to this power.
+    n_draws
+        The number of error draws.
+    rng
+        A seed or generator. None is a fixed seed, so that one input always gives one table.
+    **options
+        Passed to `load`.
+
+    Examples
+    --------
+    A likelihood of 1 on a quarter of the prior, and 0 elsewhere, teaches ln 4 = 1.39 nats:
+
+    >>> import numpy as np, nsinfo
+    >>> logL = np.repeat([-np.inf, 0.0], [3000, 1000])
+    >>> print(f"{analyze(nsinfo.from_arrays(None, logL, nlive=4000)).D_KL:.2f}")
+    1.39 ± 0.03
+    """
+    run = at_temperature(load(source, **options), beta, options.get("allow_unfinished", False))
+    summary = summarise(run, n_draws, rng)
+    warn_serious(summary.findings)
+    return summary
+
+
+def at_temperature(run: Run, beta: float, allow_unfinished: bool = False) -> Run:
+    """Return the run at `beta`, if its samples cover the posterior there."""
+    tempered = run.tempered(beta)
+    if tempered is run:
+        return run
+    excused = (allow_unfinished or run.has("unfinished")) and run.kind != "posterior"
+    if not excused and (reason := uncovered_reason(tempered, beta)):
+        raise InputError(
+            f"the run is unfinished at beta = {beta:g}: {reason}; choose a beta nearer to 1, "
+            "or sample at that temperature"
+        )
+    return vetted(tempered, allow_unfinished=True)
+
+
+def uncovered_reason(tempered: Run, beta: float) -> str | None:
+    """Say why a run tempered by `beta` does not cover its posterior, if it does not."""
+    # A chain's weights have infinite variance from beta = 1/2 down, however even they look.
+    if tempered.kind == "posterior" and beta < 0.75:
+        return "posterior samples do not reach the tails of a much wider posterior"
+    return unfinished_reason(tempered)
+
+
+def summarise(run: Run, n_draws: int, rng: RNGLike) -> Summary:
+    """Return the summary of a vetted run, without warning of its findings."""
+    found = totals(run, n_draws, run.generator(rng))
+    n_eff = effective_samples(run)
+    findings = [*run.findings, *_sample_size(n_eff), *_against_sampler(run, found)]
+    if found.D_KL is None:
+        message = (
+            "Posterior samples hold no prior volumes, so logZ and D_KL are unknown. Use a nested "
+            "sampling run for those."
+        )
+        findings.append(Finding("no-evidence", message, "note"))
+    return Summary(
+        *found,
+        n_eff=n_eff,
+        logL_max=float(run.logL.max(where=run.log_prior_weights > -float("inf"), initial=-1e300)),
+        n_samples=len(run),
+        name=run.name,
+        beta=run.beta,
+        findings=worst_first(findings),
+        run=run,
+    )
+
+
+def _sample_size(n_eff: float) -> list[Finding]:
+    if n_eff >= FEW_SAMPLES:
+        return []
+    message = (
+        f"Only {n_eff:.0f} effective samples carry the posterior, so the errors are themselves "
+        "rough. Sample with more live points, or run the chain for longer."
+    )
+    return [Finding("low-ess", message, "serious" if n_eff < TOO_FEW_SAMPLES else "warning")]
+
+
+def _against_sampler(run: Run, found: Totals) -> list[Finding]:
+    if run.reported_logZ is None or found.logZ is None or found.D_KL is None:
+        return []
+    if run.forbidden == "prior" and run.has("forbidden-volume"):
+        return []
+    reported, reported_error = run.reported_logZ
+    gap = abs(found.logZ.value - reported)
+    # Samplers that shrink by n/(n+1) are high by about D_KL/2n, which is half the variance.
+    allowance = found.logZ.error**2 / 2 + 0.02
+    error = max(found.logZ.error, reported_error or 0.0)
+    if not gap > 2 * error + allowance:
+        return []
+    message = (
+        f"The samples give logZ = {found.logZ}, but the sampler reported {reported:.2f}. Check "
+        "that the files are whole and from one run; plateaus also mislead some samplers."
+    )
+    serious = gap > 5 * error + allowance
+    return [Finding("logZ-mismatch", message, "serious" if serious else "warning")]

@@ -1,0 +1,127 @@
+"""The result of `analyze`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.findings import Finding
+from nsinfo.base.result import Result
+from nsinfo.base.table import Cell, Symbol, Table, symbol
+from nsinfo.base.types import Array
+from nsinfo.run.record import Run
+
+_MEANINGS = {
+    "logZ": "evidence: fit minus Occam penalty",
+    "D_KL": "information gained: the Occam penalty",
+    "logL_P": "fit: mean logL over the posterior",
+    "d": "number of parameters constrained",
+}
+# Beyond this many nats, exp overflows.
+_MAX_LOG = 700
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    """What one run learnt. ``logZ = logL_P − D_KL`` holds in the values and in every draw.
+
+    Attributes
+    ----------
+    logZ, D_KL
+        The log evidence and the information gained; None if the run cannot give them.
+    logL_P
+        The posterior mean of the log-likelihood.
+    d
+        The Bayesian model dimensionality, twice the posterior variance of the log-likelihood.
+    n_eff
+        The effective number of independent samples.
+    logL_max
+        The log-likelihood of the best sample.
+    approximate
+        Whether logZ and D_KL rest on a density estimate, as for an MCMC chain.
+    run
+        The run, at `beta`; None in a summary that was stripped to be sent or stored.
+    """
+
+    logZ: Estimate | None
+    D_KL: Estimate | None
+    logL_P: Estimate
+    d: Estimate
+    n_eff: float
+    logL_max: float
+    n_samples: int
+    name: str = ""
+    beta: float = 1.0
+    units: Literal["nats", "bits"] = "nats"
+    approximate: bool = False
+    findings: tuple[Finding, ...] = ()
+    run: Run | None = field(default=None)
+
+    @property
+    def _nats_per_unit(self) -> float:
+        return NATS_PER_BIT if self.units == "bits" else 1.0
+
+    @property
+    def compression(self) -> Estimate | None:
+        """exp(D_KL), prior volume over posterior volume; None too if that overflows a float."""
+        if self.D_KL is None or self.D_KL.draws.max() * self._nats_per_unit > _MAX_LOG:
+            return None
+        return (self.D_KL * self._nats_per_unit).map(np.exp)
+
+    @property
+    def shannon_information(self) -> Array | None:
+        """ln(posterior / prior) = logL − logZ at each row of `run`; its weighted mean is D_KL."""
+        if self.run is None or self.D_KL is None:
+            return None
+        m = self.run.moments
+        return (self.run.logL - m.peak - m.fit) / self._nats_per_unit + self.D_KL.value
+
+    def in_bits(self) -> "Summary":
+        """Return the summary with every logarithm in base 2. d has no unit, and stays."""
+        factor = self._nats_per_unit / NATS_PER_BIT
+        logL_P = self.logL_P * factor
+        D_KL = self.D_KL and self.D_KL * factor
+        return replace(
+            self,
+            logZ=D_KL and logL_P - D_KL,
+            D_KL=D_KL,
+            logL_P=logL_P,
+            logL_max=self.logL_max * factor,
+            units="bits",
+        )
+
+    @property
+    def reading(self) -> str:
+        """What the numbers mean, in plain words."""
+        constrained = f"constrain about {self.d.value:.1f} parameters"
+        if self.D_KL is None:
+            return f"The data {constrained} ({self.n_eff:.0f} effective samples)."
+        nats = self.D_KL.value * self._nats_per_unit
+        factor = f"{math.exp(nats):,.3g}" if nats < 6.9 else f"10^{nats / math.log(10):.1f}"
+        return (
+            f"The data {constrained}, and shrink the prior volume by a factor of {factor}: "
+            f"{nats / NATS_PER_BIT:.1f} bits of information ({self.n_eff:.0f} effective samples)."
+        )
+
+    def table(self) -> Table:
+        """Return the four totals."""
+        rows: list[list[Cell]] = [
+            [self._symbol(name), getattr(self, name), meaning]
+            for name, meaning in _MEANINGS.items()
+        ]
+        notes = [self.units, f"beta = {self.beta:g}"] if self.beta != 1 else [self.units]
+        title = f"{self.name or 'Run'} ({', '.join(notes)})"
+        return Table(["statistic", "value", "meaning"], rows, title)
+
+    def _symbol(self, name: str) -> Symbol:
+        natural = symbol(name)
+        if self.units == "nats" or name == "d" or natural.math is None:
+            return natural
+        return Symbol(name, natural.math.replace(r"\ln", r"\log_2") + r"\ (\mathrm{bits})")
+
+    def _contents(self) -> Mapping[str, Any]:
+        keys = ("name", *_MEANINGS, "compression", "n_eff", "n_samples", "logL_max", "beta")
+        return {key: getattr(self, key) for key in (*keys, "units", "approximate")}
