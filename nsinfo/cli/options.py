@@ -1,13 +1,17 @@
 """Options and output that the commands share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from nsinfo.base.errors import InputError
+
 if TYPE_CHECKING:
     from nsinfo.base.result import Result
+    from nsinfo.run.record import Run
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -78,6 +82,24 @@ output_options = _together(
         help="How to write the table.",
     ),
 )
+
+
+def load_named(arguments: Sequence[str], **options: Any) -> dict[str, "Run"]:
+    """Load arguments of the form ``[NAME=]RUN``, in order and by name."""
+    from nsinfo.adapters.load import load
+    from nsinfo.statistics.profile import distinct_names
+
+    runs, given = [], []
+    for argument in arguments:
+        name, equals, path = argument.partition("=")
+        # A path may hold an equals sign of its own, as in chains/nlive=500/lcdm.
+        is_path = Path(name).name != name or Path(*Path(argument).parts[:1]).exists()
+        runs.append(load(path if equals and not is_path else argument, **options))
+        given.append(name if equals and not is_path else "")
+    names = [n or own for n, own in zip(given, distinct_names(runs, arguments), strict=True)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two runs are named {repeated[0]}; give each run once, as NAME=RUN")
+    return {name: run.called(name) for name, run in zip(names, runs, strict=True)}
 
 
 def show(result: "Result", as_json: bool, style: str) -> None:

@@ -1,5 +1,6 @@
 """The one record that every adapter makes and every statistic reads."""
 
+import copy
 import hashlib
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -150,10 +151,12 @@ class Run:
     @cached_property
     def digest(self) -> str:
         """A hash that is equal for two runs only if they are the same run."""
-        digest = hashlib.sha256(self.logL.tobytes())
+        # Two runs never agree in every few rows, unless one is a reweighting of the other.
+        stride = 1 if self.reweighted else len(self) // 1000 + 1
+        digest = hashlib.sha256(self.logL[::stride].tobytes())
         if self.log_prior_ratio is not None:
             digest.update(self.log_prior_ratio.tobytes())
-        digest.update(f"{self.forbidden} {self.log_start}".encode())
+        digest.update(f"{len(self)} {self.forbidden} {self.log_start}".encode())
         return digest.hexdigest()
 
     @cached_property
@@ -188,6 +191,12 @@ class Run:
         """Return these rows as they are. Nested rows stop making sense when some are left out."""
         arrays = {name: array[rows] for name, array in self._row_arrays().items()}
         return replace(self, parameters=self.parameters.take(rows), **arrays)  # type: ignore[arg-type]
+
+    def called(self, name: str) -> "Run":
+        """Return the run under another name, keeping what has been computed from it."""
+        renamed = copy.copy(self)
+        object.__setattr__(renamed, "name", name)
+        return renamed
 
     def noting(self, *findings: Finding) -> "Run":
         """Return the run with more findings."""

@@ -1,0 +1,125 @@
+"""What comparing runs needs to know of each, small enough to send or store without its samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nsinfo.base.estimate import Estimate
+from nsinfo.base.types import Array, RNGLike
+from nsinfo.run.prior import Prior
+from nsinfo.run.record import Run
+from nsinfo.run.vetting import log_allowed_fraction
+from nsinfo.statistics.analyze import summarise
+from nsinfo.statistics.prior_draws import prior_draws
+from nsinfo.statistics.summary import Summary
+
+_PRIOR_DRAWS = 400
+_BEST_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A run's summary, with enough of its identity and its prior to check it against others.
+
+    Attributes
+    ----------
+    best_fit
+        logL of the best sample. Its error is the likely distance to the true maximum.
+    sampled
+        The parameters not known to be derived. `certainly_sampled` says that none of them is.
+    prior_draws
+        Draws of those from the allowed prior, each column sorted on its own.
+    log_allowed, log_allowed_error
+        The log of the share of the prior that is not forbidden, as it enters logZ.
+    """
+
+    summary: Summary
+    best_fit: Estimate
+    digest: str
+    stream: int
+    names: tuple[str, ...]
+    sampled: tuple[str, ...]
+    certainly_sampled: bool
+    anonymous: bool
+    incomplete: bool
+    priors: Mapping[str, Prior]
+    prior_draws: Array | None
+    log_allowed: float
+    log_allowed_error: float
+
+    @property
+    def name(self) -> str:
+        """What the run is called."""
+        return self.summary.name
+
+    def named(self, name: str) -> "Profile":
+        """Return the profile under another name."""
+        return replace(self, summary=replace(self.summary, name=name))
+
+
+def profile(run: Run, n_draws: int, rng: RNGLike) -> Profile:
+    """Reduce a run to its profile."""
+    summary = summarise(run, n_draws, rng)
+    parameters = run.parameters
+    columns = [i for i, name in enumerate(run.names) if name not in (parameters.derived or ())]
+    draws = prior_draws(run, _PRIOR_DRAWS)
+    counted = run.forbidden == "zero" and run.has("forbidden-volume")
+    log_allowed = log_allowed_fraction(run) if counted else 0.0
+    n_first = len(run) if run.nlive is None else run.nlive[0]
+    kept = n_first * np.exp(log_allowed - run.log_start) if counted else 1.0
+    noise = np.random.default_rng(run.stream).standard_normal(n_draws)
+    return Profile(
+        summary=summary,
+        best_fit=Estimate(summary.logL_max, summary.logL_max + _shortfall(run, summary) * noise),
+        digest=run.digest,
+        stream=run.stream,
+        names=run.names,
+        sampled=tuple(run.names[i] for i in columns),
+        certainly_sampled=parameters.derived is not None or run.sampler == "dynesty",
+        anonymous=parameters.anonymous,
+        incomplete=parameters.incomplete,
+        priors=parameters.priors,
+        prior_draws=None if draws is None else np.sort(draws.T[columns]).T,
+        log_allowed=log_allowed,
+        log_allowed_error=float(np.sqrt(-np.expm1(log_allowed) / kept)),
+    )
+
+
+def _shortfall(run: Run, summary: Summary) -> float:
+    """Estimate how far the best sample lies below the maximum.
+
+    Near a peak in d dimensions, the k-th best sample falls short in proportion to k^(2/d).
+    """
+    in_order = run.kind == "nested" and not run.reweighted
+    best = run.logL[-_BEST_ROWS:] if in_order else np.sort(run.logL[run.weights > 0])[-_BEST_ROWS:]
+    best = best[best > -np.inf]
+    if best.size < 2:
+        return 0.0
+    return float((best[-1] - best[0]) / (best.size ** (2 / max(summary.d.value, 1)) - 1))
+
+
+def independent(profiles: Sequence[Profile]) -> list[Profile]:
+    """Return the profiles with independent draws, which runs that differ by a constant lack."""
+    separated = []
+    for position, one in enumerate(profiles):
+        if turns := sum(other.stream == one.stream for other in profiles[:position]):
+            totals = {
+                key: Estimate(total.value, np.roll(total.draws, turns))
+                for key in ("logZ", "D_KL", "logL_P", "d")
+                if (total := getattr(one.summary, key)) is not None
+            }
+            one = replace(one, summary=replace(one.summary, **totals))  # type: ignore[arg-type]
+        separated.append(one)
+    return separated
+
+
+def distinct_names(runs: Sequence[Run], defaults: Sequence[str]) -> list[str]:
+    """Return the runs' names, told apart by their folders, or else replaced by `defaults`."""
+    names = [run.name or default for run, default in zip(runs, defaults, strict=True)]
+    if len(set(names)) < len(names):
+        names = [
+            f"{run.files[0].resolve().parent.name}/{name}" if run.files else name
+            for run, name in zip(runs, names, strict=True)
+        ]
+    return names if len(set(names)) == len(names) else list(defaults)
