@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -59,6 +60,11 @@ def escape_latex(text: str) -> str:
     a\_b\% $\Lambda$CDM
     """
     return "".join(_LATEX.get(c, c) for c in one_line(text))
+
+
+def latex_comments(lines: Iterable[str]) -> str:
+    """Return the lines that are not empty as LaTeX comments, which nothing in them can end."""
+    return "".join(f"% {escape_latex(line)}\n" for line in lines if line)
 
 
 def escape_markdown(text: str) -> str:

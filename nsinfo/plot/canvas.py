@@ -1,0 +1,160 @@
+"""Making figures at the size in force, and what every figure puts on its axes."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias, TypeVar
+
+import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.estimate import NATS_PER_BIT
+from nsinfo.plot import lettering
+from nsinfo.plot.journals import MM_PER_INCH, current_widths
+from nsinfo.plot.palette import GREY
+
+R = TypeVar("R")
+Several: TypeAlias = R | Sequence[R] | Mapping[str, R]
+
+POINTS_PER_INCH = 72
+# In units of the font size, as all lengths here that are not in points.
+_SINGLE_PANEL = 19
+
+_offscreen = ContextVar("offscreen", default=False)
+
+
+@contextmanager
+def offscreen() -> Iterator[None]:
+    """Keep new figures from pyplot, so that they open no window and need no closing."""
+    token = _offscreen.set(True)
+    try:
+        yield
+    finally:
+        _offscreen.reset(token)
+
+
+def em() -> float:
+    """Return the font size in points."""
+    return float(mpl.rcParams["font.size"])
+
+
+def page_width(needed: float = 0) -> float:
+    """Return in points the column's width, or the full width if more than that is `needed`."""
+    column, full = (mm / MM_PER_INCH * POINTS_PER_INCH for mm in current_widths())
+    return column if needed <= column else full
+
+
+def new_figure(width: float, height: float, *, layout: str = "constrained") -> Figure:
+    """Return an empty figure of a size in points."""
+    size = (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
+    if _offscreen.get():
+        return Figure(size, layout=layout)
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=size, layout=layout)
+
+
+def axes(ax: Axes | None, *, width: float | None = None, height: float | None = None) -> Axes:
+    """Return the caller's axes, or new ones on a figure of this size in points."""
+    if ax is not None:
+        return ax
+    width = width or page_width()
+    return new_figure(width, height or max(_SINGLE_PANEL * em(), 0.52 * width)).add_subplot()
+
+
+def size_of(ax: Axes) -> tuple[float, float]:
+    """Return the width and height of the axes in points, as they stand."""
+    scale = POINTS_PER_INCH / ax.figure.dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
+
+
+def gap(ax: Axes, why: str) -> Axes:
+    """Say on the axes why there is nothing to draw."""
+    lines = textwrap.wrap(why, max(int(size_of(ax)[0] / (0.55 * em())), 12))
+    text = "\n".join(map(lettering.plain, lines))
+    ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def bits_axis(ax: Axes, label: str = "bits") -> None:
+    """Add a scale in bits above an x axis in nats."""
+    scale = (lambda nats: nats / NATS_PER_BIT, lambda bits: bits * NATS_PER_BIT)
+    ax.secondary_xaxis("top", functions=scale).set_xlabel(label)
+
+
+def legend_columns(texts: Sequence[str], width: float) -> int:
+    """Return the most columns in which a legend fits a `width` in points."""
+    size = mpl.font_manager.FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
+    needed = lettering.width(texts, size) + 3.4 * size
+    rows = -(-len(texts) // max(int((width + size) / needed), 1))
+    return -(-len(texts) // rows)
+
+
+def legend_height(texts: Sequence[str], width: float) -> float:
+    """Return the height in points of the legend that `legend_above` makes."""
+    return (-(-len(texts) // legend_columns(texts, width)) * 1.2 + 0.3) * em() if texts else 0.0
+
+
+def legend_above(ax: Axes, entries: Sequence[tuple[Any, str]], *, lift: float = 0) -> None:
+    """Put a legend over the axes, where it can hide nothing, `lift` font sizes clear of them."""
+    if not entries:
+        return
+    handles: Sequence[Artist] = [handle for handle, _ in entries]
+    texts = [text for _, text in entries]
+    above = mpl.transforms.ScaledTranslation(
+        0, lift * em() / POINTS_PER_INCH, ax.figure.dpi_scale_trans
+    )
+    legend = ax.legend(
+        handles,
+        ["x"] * len(texts),
+        ncols=legend_columns(texts, size_of(ax)[0]),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        bbox_transform=ax.transAxes + above,
+        **LEGEND,
+    )
+    # Set afterwards, because older matplotlib drops a label that starts with an underscore.
+    for artist, text in zip(legend.get_texts(), texts, strict=True):
+        artist.set_text(text)
+
+
+LEGEND: dict[str, Any] = {
+    "frameon": False,
+    "borderaxespad": 0.3,
+    "borderpad": 0,
+    "handlelength": 1.9,
+    "handletextpad": 0.5,
+    "columnspacing": 1.0,
+    "labelspacing": 0.3,
+}
+
+
+def by_name(results: Several[R], kind: type[R], maker: str) -> dict[str, R]:
+    """Return one result of this `kind`, or a list or mapping of them, by distinct names."""
+    several = isinstance(results, Mapping | list | tuple) and not isinstance(results, kind)
+    given: Any = results if several else [results]
+    items = list(given.values() if isinstance(given, Mapping) else given)
+    if not items:
+        raise InputError(f"there is nothing to draw; give one or more results of {maker}")
+    for item in items:
+        require(item, kind, maker)
+    if isinstance(given, Mapping):
+        return dict(zip(map(str, given), items, strict=True))
+    names = [item.name or f"run {i + 1}" for i, item in enumerate(items)]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({i + 1})" for i, name in enumerate(names)]
+    return dict(zip(names, items, strict=True))
+
+
+def require(result: object, kind: type, maker: str) -> None:
+    """Refuse anything but a finished result of the right kind."""
+    if not isinstance(result, kind):
+        raise InputError(
+            f"this figure draws what {maker} returns, not a {type(result).__name__}; "
+            "call that first"
+        )

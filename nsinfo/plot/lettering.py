@@ -1,0 +1,114 @@
+"""Users' names and labels, and numbers, as text that matplotlib is sure to typeset."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import matplotlib as mpl
+from matplotlib.cbook import is_math_text
+from matplotlib.font_manager import FontProperties
+from matplotlib.mathtext import MathTextParser
+from matplotlib.textpath import text_to_path
+
+from nsinfo.base.estimate import Estimate
+from nsinfo.base.markup import escape_latex, is_safe_math, one_line
+from nsinfo.base.table import symbol
+
+_MAX_NAME = 28
+_MAX_LABEL = 200
+# In units of the font size: a label wider than this would squash the axes.
+_MAX_LABEL_WIDTH = 14
+_SMALLEST = 7.0
+
+
+def plain(text: str) -> str:
+    """Return text that prints as it is, dollars included."""
+    if mpl.rcParams["text.usetex"]:
+        return escape_latex(text)
+    return one_line(text).replace("$", r"\$")
+
+
+def name(text: str, limit: int = _MAX_NAME) -> str:
+    """Return a user's name for something, shortened in the middle if it is very long."""
+    if len(text) > limit:
+        text = f"{text[: (limit - 1) // 2]}…{text[-(limit // 2) :]}"
+    return plain(text)
+
+
+def names(texts: Iterable[str], limit: int = _MAX_NAME) -> list[str]:
+    """Return several names, shortened in a way that keeps them apart."""
+    texts = list(texts)
+    short = [name(text, limit) for text in texts]
+    if len(set(short)) == len(set(texts)):
+        return short
+    return [name(f"{i + 1}: {text}", limit) for i, text in enumerate(texts)]
+
+
+def label(parameter: str, latex: str | None) -> str:
+    """Return a parameter's LaTeX label, or its name where that cannot be typeset."""
+    if not latex or latex == parameter:
+        return name(parameter)
+    usable = is_safe_math(latex) if mpl.rcParams["text.usetex"] else _typesets(latex)
+    return f"${latex}$" if usable else name(parameter)
+
+
+@lru_cache(maxsize=1024)
+def _typesets(latex: str) -> bool:
+    if "$" in latex or len(latex) > _MAX_LABEL or not latex.isprintable():
+        return False
+    try:
+        parsed = MathTextParser("path").parse(f"${latex}$", 72, FontProperties(size=10))
+    except (ValueError, RecursionError):
+        return False
+    return bool(0 < parsed.width < 10 * _MAX_LABEL_WIDTH)
+
+
+def notation(quantity: str) -> str:
+    """Return one of nsinfo's own quantities as the tables write it."""
+    return f"${symbol(quantity).math}$"
+
+
+def number(value: float, decimals: int, *, signed: bool = False) -> str:
+    """Return a number with a true minus sign."""
+    text = f"{value:{'+' if signed else ''}z.{decimals}f}" if abs(value) < 1e6 else f"{value:.1e}"
+    return text if mpl.rcParams["text.usetex"] else re.sub("^-", "−", text)
+
+
+def places(estimates: Iterable[Estimate | None]) -> int:
+    """Return the decimals, two at the most, that show a typical one of these errors."""
+    errors = sorted(one.error for one in estimates if one is not None and one.error)
+    typical = errors[len(errors) // 2] if errors else 0.01
+    return min(max(-math.floor(math.log10(typical / 0.95)), 0), 2)
+
+
+def measured(estimate: Estimate, decimals: int | None = None, *, signed: bool = False) -> str:
+    """Return a value with its error, by default to the error's first digit.
+
+    >>> measured(Estimate(-1.414, [-1.2, -1.4, -1.6]))
+    '−1.4 ± 0.2'
+    """
+    value, error = estimate.value, estimate.error
+    if not error:
+        return number(value, 0 if value.is_integer() else 2, signed=signed)
+    if decimals is None or error < 0.5 * 10.0**-decimals:
+        decimals = places([estimate])
+    # An error is never rounded away to nothing.
+    return f"{number(value, decimals, signed=signed)} ± {number(max(error, 0.01), decimals)}"
+
+
+def small() -> float:
+    """Return the size in points for annotations."""
+    return max(_SMALLEST, 0.83 * float(mpl.rcParams["font.size"]))
+
+
+def width(texts: Iterable[str], size: float | str | None = None) -> float:
+    """Return the width in points of the widest text; by default, as a tick label."""
+    font = FontProperties(size=size or mpl.rcParams["ytick.labelsize"])
+    lines = {line for text in texts for line in text.split("\n")}
+    return max((_width(line, font) for line in lines), default=0.0)
+
+
+@lru_cache(maxsize=4096)
+def _width(text: str, font: FontProperties) -> float:
+    return text_to_path.get_text_width_height_descent(text, font, is_math_text(text))[0]

@@ -1,0 +1,44 @@
+"""Colours that stay apart for colour-blind readers, each with a second cue for greyscale."""
+
+from typing import Any
+
+from matplotlib.colors import to_rgb
+from matplotlib.typing import ColorType
+
+# The first three, which most figures stop at, also differ widely in lightness.
+COLOURS = ("#004488", "#DDAA33", "#BB5566", "#000000", "#66CCEE", "#117733", "#999999", "#AA4499")
+DASHES: tuple[Any, ...] = (
+    "-",
+    (0, (4, 1.3)),
+    (0, (5, 1.2, 1, 1.2)),
+    (0, (1, 1.2)),
+    (0, (8, 1.5)),
+    (0, (4, 1, 1, 1, 1, 1)),
+    (0, (2, 2)),
+    (0, (7, 1.2, 2.5, 1.2)),
+)
+BLUE, YELLOW, RED = COLOURS[:3]
+INK, GREY, FAINT = "#1a1a1a", "#707070", "#d9d9d9"
+
+
+def colour(index: int) -> str:
+    """Return the colour of the `index`-th run."""
+    return COLOURS[index % len(COLOURS)]
+
+
+def line(index: int) -> dict[str, Any]:
+    """Return the colour and dashes of the `index`-th run. No two of the first 64 are alike."""
+    dashes = DASHES[(index + index // len(COLOURS)) % len(DASHES)]
+    return {"color": colour(index), "linestyle": dashes}
+
+
+def tint(base: ColorType, strength: float) -> tuple[float, float, float]:
+    """Return a colour mixed with white."""
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(base))
+    return red, green, blue
+
+
+def ink_on(background: ColorType) -> str:
+    """Return the colour in which lettering reads best on `background`."""
+    red, green, blue = to_rgb(background)
+    return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 0.5 else "white"

@@ -1,0 +1,138 @@
+"""Sections of tables and figures, rendered as one page and as files for a paper."""
+
+import base64
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import jinja2
+import matplotlib as mpl
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nsinfo.base.findings import Finding, worst_first
+from nsinfo.base.markup import latex_comments
+from nsinfo.base.table import Table
+from nsinfo.base.version import __version__
+from nsinfo.plot.canvas import offscreen
+from nsinfo.plot.journals import Journal, style
+
+PAGE = "report.html"
+_MAX_STEM = 80
+# Screens are read from further away than paper.
+_PIXELS_PER_INCH = 132
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of a page.
+
+    Attributes
+    ----------
+    reading
+        What the numbers mean, in plain words.
+    tables
+        Pairs of a file stem and a table.
+    figures
+        Triples of a file stem, a caption, and a function that draws the figure in the style in
+        force and returns it or its axes.
+    gaps
+        What could not be computed, and why.
+    """
+
+    title: str
+    reading: str = ""
+    tables: Sequence[tuple[str, Table]] = ()
+    figures: Sequence[tuple[str, str, Callable[[], Figure | Axes]]] = ()
+    gaps: Sequence[str] = ()
+
+
+def render(
+    title: str,
+    findings: Sequence[Finding],
+    sections: Sequence[Section],
+    *,
+    journal: Journal = "MNRAS",
+    links: Sequence[str] = (),
+) -> dict[str, bytes]:
+    """Return, by file name, the self-contained `PAGE`, each figure's PDF and each table's files.
+
+    Stems are made safe and distinct. `links` names further files for the page to point to.
+    """
+    files: dict[str, bytes] = {}
+    findings = worst_first(findings)
+    # A table goes into a paper without the page, so it takes the worst findings along.
+    cautions = [str(finding) for finding in findings if finding.serious][:20]
+
+    def add_table(stem: str, table: Table) -> dict[str, Any]:
+        stem = _free_stem(stem, ".tex", files)
+        files[f"{stem}.tex"] = (
+            latex_comments([table.title, *cautions]) + table.to_latex()
+        ).encode()
+        files[f"{stem}.csv"] = table.to_csv().encode()
+        return {"stem": stem, "html": table.to_html()}
+
+    def add_figure(stem: str, caption: str, draw: Callable[[], Figure | Axes]) -> dict[str, Any]:
+        stem, drawn = _free_stem(stem, ".pdf", files), draw()
+        figure = cast(Figure, drawn.figure)
+        files[f"{stem}.pdf"], svg = _saved(figure)
+        width, height = (round(_PIXELS_PER_INCH * side) for side in figure.get_size_inches())
+        image = base64.b64encode(svg).decode()
+        return {"stem": stem, "caption": caption, "image": image, "width": width, "height": height}
+
+    # The user's own settings, such as a dark theme, are for the screen.
+    with mpl.style.context("default"), style(journal), offscreen():
+        parts = [
+            vars(section)
+            | {
+                "tables": [add_table(*table) for table in section.tables],
+                "figures": [add_figure(*figure) for figure in section.figures],
+            }
+            for section in sections
+        ]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        title=title, findings=findings, sections=parts, links=links, version=__version__
+    )
+    return files | {PAGE: page.encode(errors="replace")}
+
+
+def _free_stem(stem: str, suffix: str, files: dict[str, bytes]) -> str:
+    """Return a stem that every file system, shell and LaTeX takes, and that is not yet used."""
+    spelt = "".join(map(_in_ascii, unicodedata.normalize("NFKD", stem))).lower()
+    safe = re.sub(r"[^a-z0-9]+", "-", spelt).strip("-")[:_MAX_STEM] or "untitled"
+    if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", safe):  # devices on Windows
+        safe += "-1"
+    candidates = (f"{safe}-{n}" if n > 1 else safe for n in range(1, len(files) + 2))
+    return next(candidate for candidate in candidates if candidate + suffix not in files)
+
+
+def _in_ascii(character: str) -> str:
+    words = unicodedata.name(character, "").split()
+    if words[:1] == ["GREEK"]:
+        return words[-1][0]
+    return "" if unicodedata.combining(character) else character
+
+
+def _saved(figure: Figure) -> tuple[bytes, bytes]:
+    """Return the PDF and the SVG, without dates, so that one input gives the same bytes."""
+    pdf, svg = io.BytesIO(), io.BytesIO()
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    # The layout is found, and finding it again would double the time.
+    with mpl.rc_context({"svg.hashsalt": "nsinfo", "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    if figure.canvas.manager is not None:
+        import matplotlib.pyplot as plt
+
+        plt.close(figure)
+    return pdf.getvalue(), svg.getvalue()
