@@ -77,6 +77,12 @@ class Prior:
         full, below, mass = self._truncation()
         return np.asarray(np.clip((full.cdf(x) - below) / mass, 0, 1))
 
+    def sf(self, x: Array) -> Array:
+        """Return the prior mass above `x`, which stays precise far into the upper tail."""
+        full, _, mass = self._truncation()
+        above = full.sf if hasattr(full, "sf") else full.ccdf
+        return np.asarray(np.clip((above(x) - above(self.high)) / mass, 0, 1))
+
     def ppf(self, q: Array) -> Array:
         """Return the quantiles `q`."""
         full, below, mass = self._truncation()

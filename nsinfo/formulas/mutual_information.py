@@ -1,0 +1,161 @@
+"""The mutual information of two weighted columns.
+
+A smooth regression of one on the other takes out a degeneracy however thin it is. What is left is
+counted on a quadtree, as fine as the samples allow. Structure finer than that is missed, so every
+way of doing it gives a lower bound, and the way that finds most is kept.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.special import ndtr
+
+from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.row_noise import RowNoise
+
+_DEPTH = 7
+_SIDE = 2**_DEPTH
+_SPLIT_AT = 32
+TRIAL_ROWS = 3000
+_STRIPS = 8
+# What a less plain way must gain, in units of 1/n, before it is believed.
+_MARGIN = 25
+
+
+class Dependence(NamedTuple):
+    """An estimate, the log density ratio at each row, and the variance that noise gives that."""
+
+    value: float
+    local: Array
+    noise: float
+    # What the finest level of the tree added: large if there is more to find.
+    last_gain: float
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One column in one coordinate: its standardised values and its log density at each row."""
+
+    values: Array
+    log_density: Array
+    # The mean of the true log density, less that of `log_density`.
+    correction: float
+    ranks: Array
+    trial: IntArray
+    n_eff: float
+
+    @cached_property
+    def strips(self) -> IntArray:
+        """Each row's column of the quadtree."""
+        return np.minimum(self.ranks * _SIDE, _SIDE - 1).astype(np.intp)
+
+    @cached_property
+    def knots(self) -> Array:
+        """The knots of a cubic spline, at quantiles."""
+        order = np.argsort(self.values[self.trial])
+        levels = np.linspace(0, 1, int(np.clip(self.n_eff**0.3, 2, 12)) + 1)[1:-1]
+        inner = np.interp(levels, self.ranks[self.trial][order], self.values[self.trial][order])
+        ends = np.repeat([self.values.min(), self.values.max() + 1e-9], 4)
+        return np.sort(np.append(ends, np.unique(inner)))
+
+    @cached_property
+    def design(self) -> Array:
+        """The spline basis at the trial rows."""
+        return np.asarray(BSpline.design_matrix(self.values[self.trial], self.knots, 3).toarray())
+
+
+def mutual_information(
+    first: tuple[View, View], second: tuple[View, View], noise: RowNoise, trial_weights: Array
+) -> Dependence:
+    """Return the mutual information of two columns, each as normal scores and as it is."""
+    scores, n_eff = (first[0], second[0]), min(first[0].n_eff, second[0].n_eff)
+    rho = float(noise.weights @ (scores[0].values * scores[1].values))
+    line = _conditional(*scores, rho * scores[0].values, 1, noise)
+    found = [line]
+    if abs(rho) > 0.1:
+        found.append(_tree(scores[0].strips * _SIDE + scores[1].strips, noise, 2))
+
+    trials = [
+        (x, y, *_regress(x, y, trial_weights))
+        for views in zip(first, second, strict=True)
+        for x, y in (views, views[::-1])
+    ]
+    x, y, coefficients, gain = max(trials, key=lambda trial: trial[3])
+    if gain > -0.5 * np.log1p(-min(rho**2, 1 - 1e-16)) + _MARGIN / min(n_eff, TRIAL_ROWS):
+        trend = BSpline(x.knots, coefficients, 3)(x.values)
+        found.append(_conditional(x, y, trend, _STRIPS, noise))
+    best = max(found, key=lambda dependence: dependence.value)
+    return best if best.value > line.value + _MARGIN / n_eff else line
+
+
+def _regress(x: View, y: View, weights: Array) -> tuple[Array, float]:
+    """Return a spline of `y` on `x`, and the information that it shows with Gaussian residuals."""
+    weighted, response = x.design.T * weights, y.values[y.trial]
+    normal = weighted @ x.design
+    coefficients = np.linalg.solve(normal + 1e-13 * np.eye(len(normal)), weighted @ response)
+    strips = x.strips[x.trial] * _STRIPS // _SIDE
+    variance = _strip_variance(response - x.design @ coefficients, strips, weights)
+    entropy = weights @ np.log(2 * np.pi * np.e * variance) / 2
+    return coefficients, float(-entropy - weights @ y.log_density[y.trial] - y.correction)
+
+
+def _strip_variance(residual: Array, strips: IntArray, weights: Array) -> Array:
+    mass = np.maximum(np.bincount(strips, weights), 1e-300)
+    return np.asarray(np.maximum(np.bincount(strips, weights * residual**2) / mass, 1e-30)[strips])
+
+
+def _conditional(x: View, y: View, trend: Array, n_strips: int, noise: RowNoise) -> Dependence:
+    """Return the mean of ln p(y | x) − ln p(y), with p(y | x) a corrected Gaussian."""
+    residual, weights = y.values - trend, noise.weights
+    variance = (
+        _strip_variance(residual, x.strips * n_strips // _SIDE, weights)
+        if n_strips > 1
+        else np.array(max(weights @ residual**2, 1e-30))
+    )
+    residual /= np.sqrt(variance)
+    level = np.minimum(ndtr(residual) * _SIDE, _SIDE - 1).astype(np.intp)
+    rest = _tree(x.strips * _SIDE + level, noise, 2 if n_strips == 1 else 1)
+    gaussian = -(residual**2 + np.log(2 * np.pi * variance)) / 2 - y.log_density
+    value = float(weights @ gaussian) - y.correction + rest.value
+    return rest._replace(value=value, local=gaussian + rest.local)
+
+
+def _tree(cells: IntArray, noise: RowNoise, n_flat_axes: int) -> Dependence:
+    """Return the divergence from a flat density, on cells that split while they hold enough."""
+    weights = noise.weights
+    pyramid = [np.array([np.bincount(cells, w, _SIDE**2) for w in (weights, weights**2)])]
+    pyramid[0] = pyramid[0].reshape(2, _SIDE, _SIDE)
+    while (finer := pyramid[-1]).shape[1] > 1:
+        halved = finer[:, ::2] + finer[:, 1::2]
+        pyramid.append(halved[:, :, ::2] + halved[:, :, 1::2])
+    clumping = 1.0
+    if noise.chained:
+        clumping = noise.clumping((cells >> (_DEPTH + 3) << 4) + (cells % _SIDE >> 3))
+
+    log_ratio, active = np.zeros((1, 1)), np.ones((1, 1), dtype=bool)
+    bias, value, gains, n_cells = 0.0, 0.0, [0.0], 1
+    for (mass, square), (children, _) in zip(pyramid[:0:-1], pyramid[-2::-1], strict=True):
+        count = mass**2 / np.maximum(square * clumping, 1e-300)
+        active &= count >= _SPLIT_AT
+        # Three degrees of freedom for each split, with the correction of Williams (1976).
+        excess = float((1.5 * mass[active] / count[active] * (1 + 5 / 6 / count[active])).sum())
+        n_cells += 3 * int(active.sum())
+        active = _doubled(active)
+        step = np.zeros(children.shape)
+        filled = active & (children > 0)
+        step[filled] = np.log(4 * children[filled] / _doubled(mass)[filled])
+        log_ratio = _doubled(log_ratio) + step
+        gain = float((children * step).sum()) - excess
+        bias, value = bias + excess, value + gain
+        if mass[active[::2, ::2]].sum() > 0.25:
+            gains.append(gain)
+    # Ranks are flat by construction, so their margins are free of noise.
+    value += bias * n_flat_axes * (np.sqrt(n_cells) - 1) / max(n_cells - 1, 1)
+    return Dependence(value, log_ratio.ravel()[cells], 2 * bias, gains[-1])
+
+
+def _doubled(grid: Array) -> Array:
+    return grid.repeat(2, axis=0).repeat(2, axis=1)

@@ -1,0 +1,176 @@
+"""The shapes that priors take, as models to fit to samples of one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nsinfo.base.types import Array
+from nsinfo.formulas.density_fit import Fit, Model, fit
+
+SMOOTH = "smooth fit"
+_NODES = 72
+_WAVES = 20
+_ROUGHNESS = (0.25, 1.0, 4.0, 16.0, 64.0)
+# Rougher curves are not tried once the evidence has fallen by this much.
+_GIVE_UP = 1.5
+
+
+class Axis(NamedTuple):
+    """A rising change of variable, in which some priors are simple."""
+
+    name: str
+    forward: Callable[[Array], Array]
+    inverse: Callable[[Array], Array]
+
+
+class Shape(NamedTuple):
+    """A prior with no free parameter that there is some reason to expect."""
+
+    name: str
+    odds: float
+    cdf: Callable[[Array], Array]
+    # The error of its log density.
+    tolerance: float = 0.0
+
+
+def outer_bounds(values: Array) -> tuple[float, float]:
+    """Return the ends of a prior from its sorted samples: one mean gap beyond the outermost."""
+    k = min(4, values.size - 1)
+    low = values[0] - (values[k] - values[0]) / k
+    high = values[-1] + (values[-1] - values[-1 - k]) / k
+    # Samples of one sign come from a prior of that sign, so that its logarithm can be tried.
+    if values[0] > 0:
+        low = values[0] * (values[0] / values[k]) ** (1 / k)
+    if values[-1] < 0:
+        high = values[-1] * (values[-1] / values[-1 - k]) ** (1 / k)
+    return float(low), float(high)
+
+
+def axes_for(low: float, high: float, quantile: Callable[[Array], Array]) -> dict[str, Axis]:
+    """Return the changes of variable worth trying on samples with these bounds and quantiles."""
+    axes = [Axis("linear", lambda x: x, lambda z: z)]
+    sign = 1.0 if low > 0 else -1.0
+    if (low > 0 or high < 0) and abs(np.log(high / low)) > 0.5:
+        axes.append(
+            Axis("log", lambda x: sign * np.log(sign * x), lambda z: sign * np.exp(sign * z))
+        )
+    levels = quantile(np.linspace(0, 1, 101))
+    half_width = (levels[75] - levels[25]) / 2
+    if 0 < 14 * half_width < high - low:
+        axes.append(_stretched("tails", levels[50], half_width))
+    near_zero = float(np.sort(np.abs(levels))[8])
+    if low < 0 < high and 0 < 4 * near_zero < 0.16 * half_width:
+        axes.append(_stretched("zero", 0.0, near_zero / 30))
+    margin = 1e-3 * min(levels[10] - low, high - levels[90])
+    if margin > 1e-12 * max(abs(low), abs(high)):
+        a, b = low - margin, high + margin
+        axes.append(
+            Axis(
+                "ends",
+                lambda x: np.log((x - a) / (b - x)),
+                lambda z: a + (b - a) / (1 + np.exp(-z)),
+            )
+        )
+    return {axis.name: axis for axis in axes}
+
+
+def _stretched(name: str, centre: float, scale: float) -> Axis:
+    return Axis(
+        name, lambda x: np.arcsinh((x - centre) / scale), lambda z: centre + scale * np.sinh(z)
+    )
+
+
+def cell_edges(low: float, high: float, axes: dict[str, Axis]) -> Array:
+    """Return cells that are fine enough on every axis."""
+    inner = [
+        axis.inverse(np.linspace(*axis.forward(np.array([low, high])), _NODES + 1)[1:-1])
+        for axis in axes.values()
+    ]
+    edges = np.unique(np.clip(np.concatenate([[low, high], *inner]), low, high))
+    # Slivers, where two axes nearly agree, have no width that rounding leaves alone.
+    wide = np.diff(edges) > 1e-9 * np.minimum(np.abs(edges[1:]), high - low)
+    return np.append(edges[:-1][wide], high)
+
+
+def fit_shapes(
+    edges: Array, counts: Array, axes: dict[str, Axis], expected: Sequence[Shape] = ()
+) -> list[Fit]:
+    """Fit the standard families, any `expected` shapes, and smooth curves of rising roughness."""
+    cells = {name: _cells(axis.forward(edges), counts) for name, axis in axes.items()}
+    fits = [fit(model, counts) for model in _families(edges, counts, cells)]
+    for shape in expected:
+        offset = np.log(np.maximum(np.diff(shape.cdf(edges)), 1e-300))
+        basis = shape.tolerance * _waves(cells["linear"].place)[:, : 4 if shape.tolerance else 0]
+        fits.append(fit(Model(shape.name, shape.odds, offset, basis), counts))
+    for on_axis in cells.values():
+        fits += _smooth_fits(on_axis, counts, 0.12 / len(cells))
+    return fits
+
+
+class _Cells(NamedTuple):
+    log_width: Array
+    middle: Array
+    place: Array  # from 0 to 1
+    score: Array  # in standard deviations of the samples
+
+
+def _cells(z: Array, counts: Array) -> _Cells:
+    middle = (z[1:] + z[:-1]) / 2
+    place = (middle - z[0]) / (z[-1] - z[0])
+    return _Cells(np.log(np.maximum(np.diff(z), 1e-300)), middle, place, _scores(place, counts))
+
+
+def _scores(values: Array, counts: Array) -> Array:
+    centred = values - counts @ values / counts.sum()
+    return np.asarray(
+        centred / max(np.sqrt(counts @ centred**2 / counts.sum()), 1e-3 * np.ptp(values))
+    )
+
+
+def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator[Model]:
+    def model(name: str, odds: float, offset: Array, *terms: Array) -> Model:
+        return Model(name, odds, offset, np.array(terms).reshape(-1, offset.size).T)
+
+    flat, middle, place, x = cells["linear"]
+    yield model("uniform", 1.0, flat)
+    yield model("normal", 0.3, flat - x**2 / 2, 0.3 * x, 0.1 * x**2)
+    yield model("truncated normal", 0.05, flat, x, 0.5 * x**2)
+    yield model("exponential", 0.03, flat, x)
+    if "log" in cells:
+        log_flat, _, _, y = cells["log"]
+        yield model("log-uniform", 0.3, log_flat)
+        yield model("power law", 0.05, log_flat, y)
+        yield model("log-normal", 0.1, log_flat - y**2 / 2, 0.3 * y, 0.1 * y**2)
+        yield model("gamma", 0.01, log_flat, 2 * y, 2 * x)
+    if "tails" in cells:
+        offset, z = cells["tails"][:2]
+        cosh = np.cosh(z)
+        terms = (2 * np.log(cosh), np.tanh(z) / cosh, 1 / cosh**2)
+        yield model("heavy-tailed", 0.03, offset - np.log(cosh), *terms)
+    yield model("beta", 0.02, flat, np.log(place), np.log1p(-np.minimum(place, 1 - 1e-16)))
+    # Isotropic angles, in radians.
+    low, high = edges[0], edges[-1]
+    if low > -0.1 and 2.8 < high < np.pi + 0.1:
+        yield model("sine", 0.3, flat + np.log(np.maximum(np.sin(middle), 1e-9)))
+    if 1.3 < high < np.pi / 2 + 0.1 and -np.pi / 2 - 0.1 < low < -1.3:
+        yield model("cosine", 0.3, flat + np.log(np.maximum(np.cos(middle), 1e-9)))
+
+
+def _waves(place: Array) -> Array:
+    return np.asarray(np.cos(np.pi * np.outer(place, np.arange(1, _WAVES + 1))))
+
+
+def _smooth_fits(cells: _Cells, counts: Array, odds: float) -> Iterator[Fit]:
+    """Yield a parabola plus waves whose size falls as 1/k², which is close to a cubic spline."""
+    trend = np.column_stack([cells.score, 0.3 * cells.score**2])
+    waves = _waves(cells.place) / np.arange(1, _WAVES + 1) ** 2
+    best, start = -np.inf, None
+    for roughness in _ROUGHNESS:
+        basis = np.hstack([trend, roughness * waves])
+        found = fit(Model(SMOOTH, odds, cells.log_width, basis), counts, start)
+        yield found
+        if found.log_evidence < best - _GIVE_UP:
+            return
+        best = max(best, found.log_evidence)
+        start = np.concatenate([found.theta[:2], found.theta[2:] / 4])

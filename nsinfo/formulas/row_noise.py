@@ -1,0 +1,95 @@
+"""The sampling noise of any statistic of weighted rows, from its influence function.
+
+A statistic that moves by ψ_i w_i per unit of ln w_i has an error that is a sum of one term for
+each row. The terms are folded into a short vector, its *sketch*, whose length is the error and
+whose angle to another sketch is their correlation. So statistics that are computed at different
+times still share their draws, at a cost that is linear in the rows.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.sampling_noise import autocorrelation_time
+
+_BLOCKS = 256
+_BATCHES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class RowNoise:
+    """Rows whose weights add up to 1, and how they were sampled. Make one with `RowNoise.of`."""
+
+    weights: Array
+    nlive: Array | None
+    chained: bool
+    starts: IntArray
+    signs: Array
+
+    @classmethod
+    def of(cls, weights: Array, nlive: Array | None = None, chained: bool = False) -> "RowNoise":
+        """Describe nested rows (with `nlive`), the rows of a chain, or independent ones."""
+        load = np.cumsum(weights if chained else weights * weights)
+        cuts = np.searchsorted(load, np.arange(1, _BLOCKS) * (load[-1] / _BLOCKS))
+        # Random signs stop a trend along independent rows from adding up within a block.
+        signs = np.random.default_rng(0).choice([1.0] if chained else [-1.0, 1.0], weights.size)
+        return cls(weights, nlive, chained, np.unique(np.append(0, cuts)), signs)
+
+    def _terms(self, influence: Array, centred: bool) -> Array:
+        terms = self.weights * (influence - self.weights @ influence if centred else influence)
+        if self.nlive is None:
+            return terms
+        # A row that takes more volume than expected leaves less for all the rows after it.
+        return terms - np.cumsum(terms[::-1])[::-1] / self.nlive
+
+    def sketch(self, influence: Array, centred: bool = True) -> Array:
+        """Return the sketch of a statistic; not `centred` if it depends on the weights' sum."""
+        terms = self._terms(influence, centred)
+        folded = np.add.reduceat(terms * self.signs, self.starts)
+        if self.chained:
+            return self.stretched(folded)
+        return folded * np.sqrt((terms @ terms) / (folded @ folded or 1.0))
+
+    def stretched(self, folded: Array) -> Array:
+        """Return sums over blocks as a sketch, allowing for correlation between a chain's."""
+        return folded * np.sqrt(autocorrelation_time(folded)) if self.chained else folded
+
+    def effective_size(self, influence: Array) -> float:
+        """Return how many independent rows would give the mean of `influence` as well."""
+        variance = self.weights @ np.square(influence - self.weights @ influence)
+        error = np.square(self.sketch(influence)).sum()
+        return float(variance / error if error > 0 else 1 / (self.weights @ self.weights))
+
+    def product_sums(self, columns: Array) -> Array:
+        """Return each block's part in the error of the second moments of `columns`, P × rows."""
+        signed = self.weights * self.signs
+        blocks = [slice(*ends) for ends in pairwise([*self.starts, signed.size])]
+        sums = np.array([(columns[:, b] * signed[b]) @ columns[:, b].T for b in blocks])
+        moments = (columns * self.weights) @ columns.T
+        return np.asarray(sums - np.add.reduceat(signed, self.starts)[:, None, None] * moments)
+
+    def clumping(self, cells: IntArray) -> float:
+        """Return the factor by which a chain's memory raises the variance of a histogram."""
+        if not self.chained:
+            return 1.0
+        size, starts = int(cells.max()) + 1, self.starts[:: max(self.starts.size // _BATCHES, 1)]
+        batch = np.repeat(np.arange(starts.size), np.diff(starts, append=cells.size))
+        table = np.bincount(batch * size + cells, self.weights, starts.size * size)
+        table = table.reshape(-1, size)
+        mass, square = table.sum(axis=0), np.bincount(cells, self.weights**2, size)
+        used = mass > 0
+        seen = np.square(table - np.outer(table.sum(axis=1), mass)).sum(axis=0)[used] / mass[used]
+        expected = (square[used] / mass[used] * (1 - mass[used])).sum() * (1 - 1 / starts.size)
+        return max(float(seen.sum() / expected), 1.0) if expected > 0 else 1.0
+
+
+def tied_normals(sketch: Array, draws: Array, rng: np.random.Generator) -> Array:
+    """Return draws × blocks unit normals under which `sketch` moves in step with `draws`."""
+    normals = rng.standard_normal((draws.size, sketch.size))
+    length, spread = np.linalg.norm(sketch), draws.std()
+    if length > 0 and spread > 0:
+        direction = sketch / length
+        normals += np.outer((draws - draws.mean()) / spread - normals @ direction, direction)
+    return normals

@@ -1,0 +1,42 @@
+"""Tests of whether weighted samples are uniform between 0 and 1."""
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import chdtrc
+
+from nsinfo.base.types import Array
+
+_DEGREE = 6
+_PAIR_DEGREE = 3
+_BINS = 10
+
+
+def polynomials(u: Array, degree: int) -> Array:
+    """Return rows × `degree` polynomials that have zero mean and unit variance if `u` is flat."""
+    return np.asarray(
+        (legvander(2 * u - 1, degree) * np.sqrt(2 * np.arange(degree + 1) + 1))[:, 1:]
+    )
+
+
+def uniform_p(u: Array, weights: Array, n_eff: float) -> float:
+    """Return a p-value from Neyman's smooth test and from the longest stretch with no sample."""
+    squares = n_eff * np.cumsum(np.square(weights @ polynomials(u, _DEGREE)))
+    smooth = min(chdtrc(2, squares[1]), chdtrc(_DEGREE, squares[-1]))
+    gap = np.diff(np.sort(u), prepend=0, append=1).max()
+    # Half of a nested run's effective prior samples are certain to reach every region.
+    empty = n_eff / 2 * (1 - min(gap, 1.0)) ** (n_eff / 2)
+    return min(3 * float(min(smooth, empty)), 1.0)
+
+
+def within_uniform_p(u: Array, weights: Array, n_eff: float) -> float:
+    """Return a p-value for `weights`, which add up to under 1, being part of a flat density."""
+    mass = np.bincount(np.minimum(u * _BINS, _BINS - 1).astype(np.intp), weights, _BINS)
+    excess = max(mass.max() - 1 / _BINS, 0.0)
+    return min(_BINS * float(chdtrc(1, excess**2 * _BINS * n_eff / weights.sum())), 1.0)
+
+
+def conditional_uniform_p(u: Array, v: Array, weights: Array, n_eff: float) -> float:
+    """Return a p-value for `v` being flat at every value of `u`, which is flat."""
+    given = np.column_stack([np.ones(u.size), polynomials(u, _PAIR_DEGREE)])
+    means = (given.T * weights) @ polynomials(v, _PAIR_DEGREE)
+    return float(chdtrc(means.size, n_eff * np.square(means).sum()))

@@ -1,0 +1,242 @@
+"""The best source of each parameter's marginal prior."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.types import Array
+from nsinfo.formulas.prior_shapes import Shape
+from nsinfo.formulas.uniformity import uniform_p, within_uniform_p
+from nsinfo.run.prior import Prior
+from nsinfo.run.record import Run
+from nsinfo.statistics.parameters.column import Column
+from nsinfo.statistics.parameters.fitting import PriorColumn, fitted
+from nsinfo.statistics.parameters.given import Given
+from nsinfo.statistics.parameters.monotone import monotone_in
+from nsinfo.statistics.parameters.prior_links import Links
+from nsinfo.statistics.parameters.reference import Reference, of_integers, stated, through_rows
+from nsinfo.statistics.parameters.remarks import Remarks
+from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, prior_samples
+
+# p-values of a stated prior against the run's own samples of it.
+_TRUSTED = 0.003
+_DOUBTFUL = 1e-3
+_REFUSED = 1e-5
+
+
+@dataclass(eq=False)
+class Priors:
+    """The marginal priors of the `columns` of a run that vary, and what is known of their links."""
+
+    run: Run
+    columns: Mapping[str, Column]
+    given: Given
+    remarks: Remarks
+    rng: np.random.Generator
+    references: dict[str, Reference] = field(default_factory=dict)
+    _links: dict[Samples, Links] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, column in self.columns.items():
+            if reference := self._from_user(column) or self._from_run(column):
+                self.references[name] = reference
+        known = set(self.references)
+        for name, column in self.columns.items():
+            if name not in known and not known & self.leaders[name].keys():
+                self._fit_own(column)
+        for name in self.columns:
+            if name not in known:
+                self._follow_leader(name)
+
+    @cached_property
+    def own(self) -> Samples | None:
+        """The run's own samples of its prior."""
+        return prior_samples(self.run)
+
+    @cached_property
+    def leaders(self) -> dict[str, dict[str, bool]]:
+        """For each parameter, those of which it is a monotone function, and whether it rises."""
+        inputs = {
+            name: column.raw for name, column in self.columns.items() if column.levels is None
+        }
+        return monotone_in(self.columns, inputs)
+
+    def links(self, samples: Samples) -> Links:
+        """Return the columns of a set of prior samples, with the dependence among them."""
+        if samples not in self._links:
+            found = {n: PriorColumn.of(samples, c, self.rng) for n, c in self.columns.items()}
+            usable = {name: prior for name, prior in found.items() if prior is not None}
+            self._links[samples] = Links(usable, self.columns)
+        return self._links[samples]
+
+    def links_of(self, name: str) -> Links | None:
+        """Return the samples that show how this parameter's prior depends on the others."""
+        reference = self.references.get(name)
+        if reference and reference.samples:
+            return self.links(reference.samples)
+        # A stated prior is whole, so a cut that the samples show is the likelihood's doing.
+        whole = self.own is not None and self.own.covered > NEARLY_ALL
+        return self.links(self.own) if self.own and whole else None
+
+    def _own_column(self, name: str) -> PriorColumn | None:
+        return self.links(self.own).priors.get(name) if self.own else None
+
+    def _from_user(self, column: Column) -> Reference | None:
+        name, n_given = column.name, np.inf
+        if (spec := self.given.stated.get(name)) is not None:
+            if not isinstance(spec, Prior) and column.levels is None:
+                raise InputError(f"{name} is not an integer, so its prior must be continuous")
+            is_density = isinstance(spec, Prior)
+            reference = stated("given", spec, column) if is_density else of_integers(spec, column)
+            if outside := _outside(column, spec.support()):
+                raise InputError(
+                    f"{outside} samples of {name} lie outside the prior given, "
+                    f"{reference.description}; give the prior that was sampled, and use "
+                    "nsinfo.reweight to change it"
+                )
+        elif samples := self.given.samples.get(name):
+            links = self.links(samples)
+            if name not in links.priors or np.ptp(links.priors[name].raw) == 0:
+                self.remarks.add("few-prior-samples", name)
+                return None
+            n_given = links.priors[name].n_eff
+            reference = fitted(column, links.priors[name], links.shapes(name), self.rng)
+        else:
+            return None
+        if (p := self._agreement(name, reference, n_given)) < _REFUSED:
+            own = self._own_column(name)
+            assert own is not None
+            raise InputError(
+                f"the prior given for {name}, {reference.description}, contradicts the run's own "
+                f"samples of its prior (p = {max(p, 1e-300):.0e}), which look like "
+                f"{fitted(column, own, [], self.rng).description}. Leave {name} out of prior=, or "
+                "give its marginal after any cut; nsinfo.reweight changes a prior"
+            )
+        if p < _DOUBTFUL:
+            self.remarks.add("prior-doubtful", name)
+        return reference
+
+    def _from_run(self, column: Column) -> Reference | None:
+        """Return the prior in the files or the unit cube, unless the samples speak against it."""
+        name, own = column.name, self._own_column(column.name)
+        if reference := self._declared(column):
+            if own is None and self.run.parameters.joint_prior:
+                self.remarks.add("prior-not-marginal", name)
+            if own is None or own.covered < NEARLY_ALL:
+                if self._agreement(name, reference) > _REFUSED:
+                    return reference
+            elif self._agreement(name, reference) > _TRUSTED and not self._may_be_cut(name):
+                return reference
+        return self._from_cube(column)
+
+    def _declared(self, column: Column) -> Reference | None:
+        if (prior := self.run.parameters.priors.get(column.name)) is None:
+            return None
+        if _outside(column, prior.support()):
+            self.remarks.add("prior-contradicted", column.name)
+            return None
+        return stated("declared", prior, column)
+
+    def _may_be_cut(self, name: str) -> bool:
+        assert self.own is not None
+        derived = self.run.parameters.derived or frozenset()
+        partners = set(self.links(self.own).partners(name)) - derived
+        return self.run.parameters.joint_prior or bool(partners)
+
+    @cached_property
+    def _cube(self) -> dict[str, Array]:
+        """For each parameter that follows one axis of the unit cube, its prior mass by row."""
+        run, cube = self.run, self.run.parameters.unit_cube
+        cut = run.forbidden == "prior" and (run.log_start < 0 or run.self_normalised)
+        if cube is None or cut or run.log_prior_ratio is not None or run.kind == "posterior":
+            return {}
+        if not ((cube >= 0) & (cube <= 1)).all():
+            return {}
+        axes = dict(enumerate(np.ascontiguousarray(cube.T)))
+        return {
+            name: axes[axis] if rises else 1 - axes[axis]
+            for name, found in monotone_in(self.columns, axes).items()
+            for axis, rises in found.items()
+        }
+
+    def _from_cube(self, column: Column) -> Reference | None:
+        if (below := self._cube.get(column.name)) is None:
+            return None
+        return through_rows("unit cube", _cube_text(column, below), column, below, 1 - below)
+
+    def _agreement(self, name: str, reference: Reference, n_given: float = np.inf) -> float:
+        """Return a p-value for the run's own prior samples coming from `reference`."""
+        if (own := self._own_column(name)) is None:
+            return 1.0
+        u, n_eff = reference.below(own.values), 1 / (1 / own.n_eff + 1 / n_given)
+        if own.covered < NEARLY_ALL * reference.covered:
+            return within_uniform_p(u, own.weights * own.covered, n_eff)
+        return uniform_p(u, own.weights, n_eff)
+
+    def _fit_own(self, column: Column) -> None:
+        if self.own is None or (own := self._own_column(column.name)) is None:
+            return
+        if np.ptp(own.raw) == 0 and column.levels is None:
+            return
+        shapes = self.links(self.own).shapes(column.name)
+        if declared := self._declared(column):
+            shapes.append(Shape("as declared", 10.0, declared.below))
+        reference = fitted(column, own, shapes, self.rng)
+        if declared and not reference.description.startswith("as declared"):
+            self.remarks.add("prior-contradicted", column.name)
+        periodic = bool(declared and declared.periodic)
+        self.references[column.name] = replace(reference, periodic=periodic)
+
+    def _follow_leader(self, name: str) -> None:
+        """Take the prior through a monotone map from a parameter whose prior is better known."""
+        column = self.columns[name]
+        options = [n for n in (name, *self.leaders[name]) if n in self.references]
+        options = [n for n in options if self.references[n].leader is None]
+        best = min(options, key=lambda n: (self._doubt(n), self.run.names.index(n)), default=name)
+        if best == name:
+            return
+        leader, x = self.references[best], self.columns[best].values
+        masses = (leader.below(x), leader.above(x))[:: 1 if self.leaders[name][best] else -1]
+        own_x, leader_x, errors = column.values[column.order], x[column.order], leader.errors
+        self.references[name] = through_rows(
+            "transformed",
+            f"from that of {best}",
+            column,
+            *masses,
+            errors=errors and (lambda at: errors(np.interp(at, own_x, leader_x))),
+            samples=leader.samples,
+            settled=leader.settled,
+            covered=leader.covered,
+            leader=best,
+        )
+
+    def _doubt(self, name: str) -> float:
+        """Return the typical error of a prior's log density."""
+        reference = self.references[name]
+        if reference.errors is None:
+            return 0.0
+        return float(reference.errors(reference.quantile(np.linspace(0.02, 0.98, 25))).std())
+
+
+def _outside(column: Column, support: tuple[float, float]) -> int:
+    """Count the samples beyond a prior's ends. Text files round one on the edge to just outside."""
+    (low, high), values = support, column.raw[column.order]
+    return int(((values < low - 1e-6 * abs(low)) | (values > high + 1e-6 * abs(high))).sum())
+
+
+def _cube_text(column: Column, below: Array) -> str:
+    """Name the transform of the unit cube, if it is one of the two commonest."""
+    rows = column.order[:: max(column.order.size // 50, 1)]
+    x, u = column.raw[rows], below[rows]
+    scales = {"uniform": x, **({"log-uniform": np.log(x)} if x[0] > 0 else {})}
+    for name, z in scales.items():
+        if column.levels is None and u[-1] > u[0]:
+            slope = (z[-1] - z[0]) / (u[-1] - u[0])
+            if np.allclose(z, z[0] + slope * (u - u[0]), rtol=0, atol=1e-7 * slope):
+                ends = z[0] + slope * (np.array([0, 1]) - u[0])
+                ends = np.where(np.abs(ends) < 1e-9 * slope, 0, ends)
+                return "{} on [{:z.6g}, {:z.6g}]".format(name, *(ends if z is x else np.exp(ends)))
+    return "the sampler's transform"

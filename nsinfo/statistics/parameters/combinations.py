@@ -1,0 +1,86 @@
+"""The combinations of parameters that the data constrain best."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigh
+
+from nsinfo.base.types import Array
+from nsinfo.formulas.copula import representative_rows
+from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.statistics.parameters.column import Column
+from nsinfo.statistics.parameters.curve import is_logarithmic
+from nsinfo.statistics.parameters.fitting import PriorColumn, fitted
+from nsinfo.statistics.parameters.joint_results import Combination
+from nsinfo.statistics.parameters.remarks import Remarks
+from nsinfo.statistics.parameters.samples import Samples
+from nsinfo.statistics.parameters.study import Study
+from nsinfo.statistics.parameters.together import linked_clusters
+
+_PRIOR_DRAWS = 40_000
+# Terms that move a combination by less than this share of its posterior width are dropped.
+_SLIGHT = 0.1
+
+
+def best_combinations(
+    study: Study, names: Sequence[str], log: Sequence[str] | None, remarks: Remarks
+) -> list[Combination]:
+    """Return the axes along which the posterior is narrowest beside the prior, best first.
+
+    They solve C_posterior v = λ C_prior v. Each is then measured as a derived parameter.
+    """
+    references = study.priors.references
+    logs = [is_logarithmic(references[n]) if log is None else n in log for n in names]
+    terms = [f"ln {name}" if is_log else name for name, is_log in zip(names, logs, strict=True)]
+    prior, prior_noise = _prior_rows(study, names)
+    posterior = np.array([study.columns[name].values for name in names])
+    for rows in (prior, posterior):
+        rows[logs] = np.log(np.maximum(rows[logs], 1e-300))
+
+    weights = study.noise.weights
+    centre = posterior @ weights
+    covariance = np.atleast_2d(np.cov(posterior, aweights=weights, ddof=0))
+    prior_covariance = np.atleast_2d(np.cov(prior, aweights=prior_noise.weights, ddof=0))
+    scale = np.sqrt(np.diag(prior_covariance))
+    scales = np.outer(scale, scale)
+    ridge = 1e-12 * np.eye(len(names))
+    axes = eigh(covariance / scales, prior_covariance / scales + ridge)[1].T / scale
+
+    found = []
+    for number, axis in enumerate(axes):
+        axis = _simplified(axis, covariance, scale)
+        title, rng = f"combination {number + 1}", study.generator("combination", str(number))
+        column = Column.of(title, axis @ posterior, weights, rng)
+        samples = Samples((title,), (axis @ prior)[:, None], prior_noise)
+        marginal = None
+        if own := PriorColumn.of(samples, column, rng):
+            marginal, _ = study.measure(column, fitted(column, own, [], rng), own, remarks)
+        coefficients = {term: float(c) for term, c in zip(terms, axis, strict=True) if c}
+        moments = float(axis @ centre), float(np.sqrt(axis @ covariance @ axis))
+        figures = (marginal.D_KL, marginal.d) if marginal else (None, None)
+        found.append(Combination(coefficients, *moments, *figures))
+    return sorted(found, key=lambda c: -c.D_KL.value if c.D_KL else np.inf)
+
+
+def _simplified(axis: Array, covariance: Array, prior_spread: Array) -> Array:
+    """Return an axis without its slight terms, and with 1 for the term that matters most."""
+    effect = np.abs(axis) * np.sqrt(np.diag(covariance)) / np.sqrt(axis @ covariance @ axis)
+    reach = np.abs(axis) * prior_spread
+    kept = (effect > _SLIGHT) | (reach > 0.3 * reach.max())
+    return np.asarray(np.where(kept, axis, 0) / axis[np.argmax(effect * kept)])
+
+
+def _prior_rows(study: Study, names: Sequence[str]) -> tuple[Array, RowNoise]:
+    """Return draws of the joint prior: of its marginals, tied by its samples where linked."""
+    rng = study.generator("prior draws")
+    levels = (np.arange(_PRIOR_DRAWS) + 0.5) / _PRIOR_DRAWS
+    quantiles = {name: rng.permutation(levels) for name in names}
+    n_eff = float(_PRIOR_DRAWS)
+    for links, cluster in linked_clusters(study, names):
+        rows = rng.choice(links.weights.size, _PRIOR_DRAWS, p=links.weights)
+        quantiles |= {name: links.ranks[links.names.index(name), rows] for name in cluster}
+        n_eff = min(n_eff, links.n_eff)
+    references = study.priors.references
+    values = np.array([references[name].quantile(quantiles[name]) for name in names])
+    kept, weights = representative_rows(np.full(_PRIOR_DRAWS, 1 / _PRIOR_DRAWS), int(n_eff))
+    return values[:, kept], RowNoise.of(weights)

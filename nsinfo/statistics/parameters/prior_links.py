@@ -1,0 +1,173 @@
+"""Which parameters depend on one another in the prior, and what that takes from the posterior's.
+
+Correlation that the prior already had is not information from the data.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from nsinfo.base.types import Array, BoolArray
+from nsinfo.formulas import copula
+from nsinfo.formulas.convex_support import Outline, empty_corners, outline
+from nsinfo.formulas.prior_shapes import Shape
+from nsinfo.formulas.uniformity import conditional_uniform_p, uniform_p
+from nsinfo.statistics.parameters.column import Column
+from nsinfo.statistics.parameters.fitting import PriorColumn
+
+_MAX_ROWS = 4000
+# In standard errors, and in samples missing from a corner. Chance passes neither in 1000 pairs.
+_CORRELATED = 4.5
+_EMPTY = 14.0
+_PARTNERS = 3
+_FITS = 2e-3
+_BOOTSTRAPS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """The dependence among the columns of one set of prior samples."""
+
+    priors: Mapping[str, PriorColumn]
+    columns: Mapping[str, Column]
+    _outlines: dict[tuple[str, str], Outline | None] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The parameters that have a value in each of the same rows."""
+        most = max((prior.rows.size for prior in self.priors.values()), default=0)
+        return [name for name, prior in self.priors.items() if prior.rows.size == most]
+
+    @cached_property
+    def n_eff(self) -> float:
+        """The effective number of samples behind `ranks`."""
+        typical = np.median([self.priors[name].n_eff for name in self.names])
+        return float(min(typical, 1 / (self.weights @ self.weights)))
+
+    @cached_property
+    def _rows(self) -> tuple[np.ndarray, Array]:
+        return copula.representative_rows(self.priors[self.names[0]].weights, _MAX_ROWS)
+
+    @property
+    def weights(self) -> Array:
+        """The mass of each row of `ranks`."""
+        return self._rows[1]
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The prior quantiles of some thousands of samples, parameters × rows."""
+        return np.array([self.priors[name].ranks[self._rows[0]] for name in self.names])
+
+    def raw(self, names: Sequence[str]) -> Array:
+        """Return the values in the rows of `ranks`."""
+        return np.array([self.priors[name].raw[self._rows[0]] for name in names])
+
+    @cached_property
+    def strength(self) -> Array:
+        """For each pair, the evidence of dependence: above 1 if it is beyond chance."""
+        if len(self.names) < 2:
+            return np.zeros((len(self.names),) * 2)
+        waves = copula.standardised(np.vstack([self.ranks, (self.ranks - 0.5) ** 2]), self.weights)
+        products = np.abs((waves * self.weights) @ waves.T).reshape(2, -1, 2, len(self.names))
+        correlated = products.max(axis=(0, 2)) * np.sqrt(self.n_eff) / _CORRELATED
+        strength = np.maximum(correlated, empty_corners(self.ranks) * self.n_eff / _EMPTY)
+        np.fill_diagonal(strength, 0)
+        return np.asarray(strength)
+
+    def linked(self, names: Sequence[str]) -> BoolArray:
+        """Return which pairs of these parameters are dependent."""
+        known = np.array([name in self.names for name in names])
+        links = np.zeros((len(names), len(names)), dtype=bool)
+        if known.any():
+            rows = [self.names.index(name) for name in names if name in self.names]
+            links[np.ix_(known, known)] = self.strength[np.ix_(rows, rows)] > 1
+        return links
+
+    def partners(self, name: str) -> list[str]:
+        """Return the parameters on which this one depends, most clearly first."""
+        if name not in self.names:
+            return []
+        strength = self.strength[self.names.index(name)]
+        return [self.names[i] for i in np.argsort(-strength) if strength[i] > 1]
+
+    def outline(self, name: str, other: str) -> Outline | None:
+        """Return the convex region over which the prior of the two is flat, if there is one."""
+        if (name, other) not in self._outlines:
+            self._outlines[name, other] = self._flat_region(name, other)
+        return self._outlines[name, other]
+
+    def shapes(self, name: str) -> list[Shape]:
+        """Return the marginal of a flat region in which this parameter lies, if there is one."""
+        for other in self.partners(name)[:_PARTNERS]:
+            if region := self.outline(name, other):
+                error = min(6 / self.priors[name].n_eff, 0.04)
+                return [Shape(f"uniform but for a cut with {other}", 3.0, region.cdf, error)]
+        return []
+
+    def _flat_region(self, name: str, other: str) -> Outline | None:
+        if self.columns[name].levels is not None or self.columns[other].levels is not None:
+            return None
+        first, second = self.priors[name], self.priors[other]
+        x, y, weights = first.values, second.values, first.weights
+        if first.samples.own:
+            # Every row shows where the prior reaches, however little it weighs.
+            finite = np.isfinite(self.columns[name].raw) & np.isfinite(self.columns[other].raw)
+            rows = np.flatnonzero(finite & (first.samples.weights > 0))
+            every = (self.columns[name].values, self.columns[other].values, first.samples.weights)
+            region = outline(*(values[rows] for values in every))
+        else:
+            region = outline(x, y, weights)
+        if region is None:
+            return None
+        n_eff, u = min(first.n_eff, second.n_eff), region.cdf(x)
+        flat = conditional_uniform_p(u, region.height(x, y), weights, n_eff)
+        return region if min(flat, uniform_p(u, weights, n_eff)) > _FITS else None
+
+    def correlation(self, names: Sequence[str], weights: Array | None = None) -> Array:
+        """Return the correlation of the normal scores of these parameters."""
+        weights = self.weights if weights is None else weights
+        ranks = self.ranks[[self.names.index(name) for name in names]]
+        scores = copula.standardised(copula.normal_scores(ranks), weights)
+        return np.asarray((scores * weights) @ scores.T)
+
+    def clusters(self, names: Sequence[str]) -> list[list[str]]:
+        """Return the sets of two or more of these parameters that hang together."""
+        count, labels = connected_components(self.linked(names), directed=False)
+        sets = [
+            [name for name, at in zip(names, labels, strict=True) if at == i] for i in range(count)
+        ]
+        return [members for members in sets if len(members) > 1]
+
+    def expected(
+        self, names: Sequence[str], scores: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, bool]:
+        """Return a cluster's shares of the posterior mean of ln(joint prior / its marginals).
+
+        `scores` are the posterior's rows as normal scores of the prior. Also returned are a matrix
+        that turns unit normals into errors, and whether a Gaussian copula stood for the prior.
+        """
+        weights = self.columns[names[0]].weights
+        if len(names) == 2 and (local := self.flat_log_ratio(*names)) is not None:
+            return np.full(2, weights @ local / 2), np.full((1, 2), 5 / self.n_eff), False
+        moments = (scores * weights) @ scores.T
+        shares = copula.expected_copula_shares(self.correlation(names), moments)
+        redrawn = self.weights * rng.exponential(size=(_BOOTSTRAPS, self.weights.size))
+        others = [self.correlation(names, w / w.sum()) for w in redrawn]
+        errors = np.array([copula.expected_copula_shares(r, moments) for r in others]) - shares
+        return shares, errors / np.sqrt(_BOOTSTRAPS), True
+
+    def flat_log_ratio(self, name: str, other: str) -> Array | None:
+        """Return ln(joint prior / its marginals) at the posterior's rows, for a flat region."""
+        regions = self.outline(name, other), self.outline(other, name)
+        if regions[0] is None or regions[1] is None:
+            return None
+        ratio = np.log(regions[0].left[-1] * regions[1].left[-1]) / 2
+        for region, along in zip(regions, (name, other), strict=True):
+            assert region is not None
+            chord = region.top - region.bottom
+            at_rows = np.interp(self.columns[along].values, region.x, chord)
+            ratio = ratio - np.log(np.maximum(at_rows, 1e-3 * chord.max()))
+        return np.asarray(ratio)

@@ -1,0 +1,121 @@
+"""A parameter's marginal prior, in the form in which the posterior is measured against it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from nsinfo.base.types import Array
+from nsinfo.run.prior import Prior
+from nsinfo.statistics.parameters.column import Column
+from nsinfo.statistics.parameters.samples import Samples
+
+PriorSource: TypeAlias = Literal[
+    "given", "declared", "unit cube", "given samples", "own samples", "transformed"
+]
+Curve: TypeAlias = Callable[[Array], Array]
+
+N_ERRORS = 400
+_MAX_INTEGERS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A prior on the scale of a column's `values`.
+
+    Attributes
+    ----------
+    below, above, quantile
+        The prior mass on either side of a value, and the value at a mass.
+    errors
+        For a prior that was estimated: values × `N_ERRORS` draws of the error of its log density.
+    samples
+        The samples from which it was estimated.
+    settled
+        Whether its shape is known or has no free parameter.
+    covered
+        The share of the run's prior whose marginal this is.
+    leader
+        The parameter of which this one is a monotone function.
+    """
+
+    source: PriorSource
+    description: str
+    below: Curve
+    above: Curve
+    quantile: Curve
+    errors: Curve | None = None
+    samples: Samples | None = None
+    settled: bool = True
+    covered: float = 1.0
+    periodic: bool = False
+    leader: str | None = None
+
+    def position(self, x: Array, upper: bool) -> Array:
+        """Return the prior mass below `x`, less 1 if `upper`, which keeps that tail precise."""
+        return -self.above(x) if upper else self.below(x)
+
+
+def tabulated(
+    source: PriorSource, description: str, x: Array, below: Array, above: Array, **more: Any
+) -> Reference:
+    """Return the prior that is flat between the nodes `x`."""
+    return Reference(
+        source,
+        description,
+        lambda values: np.interp(values, x, below),
+        lambda values: np.interp(values, x, above),
+        lambda q: np.interp(q, below, x),
+        **more,
+    )
+
+
+def of_masses(
+    source: PriorSource, description: str, edges: Array, masses: Array, **more: Any
+) -> Reference:
+    """Return the prior that has these masses, up to a factor, between the edges."""
+    masses = masses / masses.sum()
+    below, above = np.append(0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0)
+    return tabulated(source, description, edges, below, above, **more)
+
+
+def stated(source: PriorSource, prior: Prior, column: Column) -> Reference:
+    """Return a prior that the user or the files state."""
+    low, high = prior.support()
+    if column.levels is not None and prior.family == "uniform":
+        first, last = np.ceil(low), np.floor(high)
+        text = f"uniform on the integers {first:.0f} to {last:.0f}"
+        return of_masses(source, text, np.array([first - 0.5, max(last, first) + 0.5]), np.ones(1))
+    if prior.family == "uniform":
+        ends = np.array([low, high])
+        return of_masses(source, str(prior), ends, np.ones(1), periodic=prior.periodic)
+    return Reference(source, str(prior), prior.cdf, prior.sf, prior.ppf, periodic=prior.periodic)
+
+
+def of_integers(distribution: Any, column: Column) -> Reference:
+    """Return a discrete scipy distribution that the user gave."""
+    seen = column.raw[column.order[[0, -1]]]
+    low, high = distribution.ppf([1e-12, 1 - 1e-12])
+    low, high = min(low, seen[0]), max(high, seen[1])
+    last = np.unique(np.round(np.linspace(low - 1, high, int(min(high - low + 2, _MAX_INTEGERS)))))
+    text = f"{distribution.dist.name}({', '.join(f'{a:g}' for a in distribution.args)})"
+    return tabulated(
+        "given", text, np.add(last, 0.5), distribution.cdf(last), distribution.sf(last)
+    )
+
+
+def through_rows(
+    source: PriorSource, description: str, column: Column, below: Array, above: Array, **more: Any
+) -> Reference:
+    """Return the prior of a column that rises with another, whose prior mass is known by row."""
+    starts, left, right = column.intervals()
+    below, above = below[column.order], above[column.order]
+
+    def ends(values: Array, *extremes: np.ufunc) -> Array:
+        return np.column_stack([extreme.reduceat(values, starts) for extreme in extremes]).ravel()
+
+    x = np.column_stack([left, right]).ravel()
+    below = np.maximum.accumulate(ends(below, np.minimum, np.maximum))
+    above = np.minimum.accumulate(ends(above, np.maximum, np.minimum))
+    return tabulated(source, description, x, below, above, **more)
