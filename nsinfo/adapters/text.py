@@ -1,11 +1,13 @@
 """Tables of numbers in text files, as samplers write them and as people then save them."""
 
+import codecs
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
@@ -13,27 +15,63 @@ from nsinfo.base.types import Array, IntArray
 from nsinfo.run.parameters import Deferred
 
 MAX_BYTES = 4 * 2**30
+MAX_SETTINGS_BYTES = 16 * 2**20
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+|[-+]\d{3})?"
 
 # Fortran writes 1.0D+03, and drops the letter from 1.0-100.
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD](?=[+-]?\d)|(?=[+-]\d{3}\b))")
 _ROWS_COMPARED = 50
+_HEAD_BYTES = 2**18
+# Small enough that the scratch arrays stay in the processor's cache.
+_SCAN_BYTES = 2**18
+_ROWS_AT_ONCE = 4096
 
 
-def check_size(path: Path) -> None:
+def check_size(path: Path, limit: int = MAX_BYTES) -> None:
     """Refuse a file that is too large, or that is not an ordinary file."""
     if not path.is_file():
         raise InputError(f"{path.name} is missing, or is not an ordinary file")
-    if (size := path.stat().st_size) > MAX_BYTES:
+    if (size := path.stat().st_size) >= limit:
         raise InputError(
-            f"{path.name} has {size / 2**30:.1f} GiB, more than the limit of {MAX_BYTES >> 30} GiB "
-            "for one file; read the columns that you need yourself and use nsinfo.from_arrays"
+            f"{path.name} has {_amount(size)}, past the limit of {_amount(limit)} for such a "
+            "file; read the columns that you need yourself and use nsinfo.from_arrays"
         )
 
 
 def read_text(path: Path) -> str:
-    """Return a file's text."""
-    check_size(path)
+    """Return the text of a file of names or settings."""
+    check_size(path, MAX_SETTINGS_BYTES)
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def first_lines(path: Path, n_bytes: int = _HEAD_BYTES) -> list[str]:
+    """Return the first lines that are not blank, to tell one format from another."""
+    with path.open("rb") as file:
+        head = file.read(n_bytes).decode("utf-8-sig", "replace")
+    return [line.strip() for line in head.splitlines() if line.strip()]
+
+
+def parse_number(word: str) -> float:
+    """Return one number, in Python's or Fortran's spelling. Raises ValueError otherwise."""
+    return float(_FORTRAN_EXPONENT.sub("e", word))
+
+
+def is_number(word: str) -> bool:
+    """Say whether `parse_number` takes this word."""
+    try:
+        parse_number(word)
+    except ValueError:
+        return False
+    return True
+
+
+def truncated_line(path: Path) -> Finding:
+    """Say that an incomplete last line was dropped."""
+    message = (
+        f"The last line of {path.name} is cut short, as by a job that is still running, and "
+        "was dropped. Read the run again when the job has ended."
+    )
+    return Finding("truncated-line", message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +80,8 @@ class TextTable:
 
     Attributes
     ----------
+    starts, ends
+        Where in `data` each field starts (rows × columns), and where each row ends.
     comments
         The lines that start with ``#``, in order, wherever they stand.
     heading
@@ -51,40 +91,61 @@ class TextTable:
     """
 
     path: Path
-    lines: list[str]
-    n_columns: int
+    data: bytes = field(repr=False)
+    starts: NDArray[np.uint32]
+    ends: IntArray
     comments: list[str]
     heading: str | None = None
     findings: tuple[Finding, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return self.ends.size
+
+    @property
+    def n_columns(self) -> int:
+        """The number of fields in each row."""
+        return int(self.starts.shape[1])
+
+    def column_names(self) -> list[str]:
+        """Return the words of the heading or the first comment, whatever their number."""
+        return (self.heading or (self.comments or [""])[0]).lstrip("#").split()
 
     def read(self, columns: Sequence[int], rows: IntArray | None = None) -> Array:
         """Parse some columns, of all rows or some. Negative columns count from the right."""
-        lines = self.lines if rows is None else [self.lines[row] for row in rows.tolist()]
-        if not lines or not len(columns):
-            return np.empty((len(lines), len(columns)))
+        rows = np.arange(len(self)) if rows is None else rows
+        values = np.empty((rows.size, len(columns)))
+        if not values.size:
+            return values
         if not all(-self.n_columns <= column < self.n_columns for column in columns):
             raise InputError(
                 f"{self.path.name} has only {self.n_columns} columns, too few for its format; "
-                "check that it is the sampler's own file"
+                "restore the sampler's own file, with spaces or tabs between its columns"
             )
         wanted = [column % self.n_columns for column in columns]
-        # Splitting off a few outer fields is several times faster than tokenising whole rows.
-        if (tail := self.n_columns - min(wanted)) <= self.n_columns // 3:
-            lines = [" ".join(line.rsplit(None, tail)[1:]) for line in lines]
-            wanted = [column - self.n_columns + tail for column in wanted]
+        first, after = min(wanted), max(wanted) + 1
+        begins = self.starts[rows, first]
+        ends = self.starts[rows, after] if after < self.n_columns else self.ends[rows]
+        for at in range(0, rows.size, _ROWS_AT_ONCE):
+            part = slice(at, at + _ROWS_AT_ONCE)
+            spans = zip(begins[part].tolist(), ends[part].tolist(), strict=True)
+            lines = [self.data[begin:end].decode("latin-1") for begin, end in spans]
+            values[part] = self._parse(lines, [c - first for c in wanted], begins[part])
+        return values
+
+    def _parse(self, lines: list[str], columns: list[int], begins: NDArray[np.uint32]) -> Array:
         try:
-            return _parse(lines, wanted)
+            return np.loadtxt(lines, usecols=columns, ndmin=2, comments=None)
         except ValueError:
             lines = [_FORTRAN_EXPONENT.sub("e", line) for line in lines]
         try:
-            return _parse(lines, wanted)
+            return np.loadtxt(lines, usecols=columns, ndmin=2, comments=None)
         except ValueError as error:
+            bad = ((i, w) for i, line in enumerate(lines) for w in line.split() if not is_number(w))
+            row, word = next(bad, (0, lines[0]))
             raise InputError(
-                f"{self.path.name} holds something that is not a number ({error}); restore the "
-                "file that the sampler wrote, with decimal points and spaces between columns"
+                f"line {_line_number(self.data, int(begins[row]))} of {self.path.name} holds "
+                f"{word[:40]!r}, which is not a number; restore the file that the sampler wrote, "
+                "with decimal points and spaces between columns"
             ) from error
 
 
@@ -96,6 +157,8 @@ class TextColumns(Deferred):
         self.shape = (sum(map(len, tables)), len(columns))
 
     def __getitem__(self, rows: IntArray, /) -> Array:
+        if len(self._tables) == 1:
+            return self._tables[0].read(self._columns, rows)
         values = np.empty((rows.size, len(self._columns)))
         start = 0
         for table in self._tables:
@@ -104,84 +167,99 @@ class TextColumns(Deferred):
             start += len(table)
         return values
 
+    def whole(self) -> Array:
+        """Parse every row."""
+        return self[np.arange(self.shape[0])]
+
+    def subset(self, columns: Sequence[int]) -> "TextColumns":
+        """Return some of these columns, still without parsing them."""
+        return TextColumns(self._tables, [self._columns[column] for column in columns])
+
 
 def read_table(path: Path, *, may_be_empty: bool = False) -> TextTable:
     """Read a table, checking that its rows are all as long."""
-    text = read_text(path)
-    everything = text.split("\n")
-    ends_mid_line = bool(everything[-1].strip())
-    del text
-    starts = [line[:40].lstrip()[:1] or line.lstrip()[:1] for line in everything]
-    comments = [line.strip() for line, c in zip(everything, starts, strict=True) if c == "#"]
-    lines = [line for line, c in zip(everything, starts, strict=True) if c and c != "#"]
-    heading = lines.pop(0).strip() if lines and _is_words(lines[0]) else None
+    check_size(path)
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    starts, counts, ends = _scan(data)
+    first = np.cumsum(counts) - counts
+
+    def text(line: int) -> str:
+        return data[starts[first[line]] : ends[line]].decode("utf-8", "replace").strip()
+
+    is_comment = np.frombuffer(data, np.uint8)[starts[first]] == ord("#")
+    comments = [text(line) for line in np.flatnonzero(is_comment).tolist()]
+    rows, heading = np.flatnonzero(~is_comment), None
+    if rows.size and not any(map(is_number, text(rows[0]).split())):
+        if "\0" in text(rows[0]):
+            raise InputError(f"{path.name} is not plain text; save it as UTF-8, not as UTF-16")
+        heading, rows = text(rows[0]), rows[1:]
 
     findings: tuple[Finding, ...] = ()
-    if len(lines) > 1 and _is_cut_short(lines, ends_mid_line and starts[-1] != "#"):
-        lines.pop()
-        message = (
-            f"The last line of {path.name} is cut short, as by a job that is still running, and "
-            "was dropped. Read the run again when the job has ended."
-        )
-        findings = (Finding("truncated-line", message),)
-    if not lines and not may_be_empty:
+    last = [text(row) for row in rows[-1 - _ROWS_COMPARED :]]
+    if rows.size > 1 and _is_cut_short(last, ends[rows[-1]] == len(data) and data[-1] > 32):
+        rows, findings = rows[:-1], (truncated_line(path),)
+    if not rows.size and not may_be_empty:
         raise InputError(
             f"{path.name} is empty of samples; check that the sampler ran and wrote it"
         )
-    n_columns = len(lines[0].split()) if lines else 0
-    _refuse_ragged(path, lines, n_columns, everything)
-    return TextTable(path, lines, n_columns, comments, heading, findings)
+    n_columns = int(counts[rows[0]]) if rows.size else 0
+    if (ragged := rows[counts[rows] != n_columns]).size:
+        raise InputError(
+            f"line {_line_number(data, ends[ragged[0]])} of {path.name} has {counts[ragged[0]]} "
+            f"columns where line {_line_number(data, ends[rows[0]])} has {n_columns}; the file "
+            "is damaged, so restore it or mend that line"
+        )
+    if rows.size < counts.size:
+        is_row = np.zeros(counts.size, bool)
+        is_row[rows] = True
+        starts = starts[np.repeat(is_row, counts)]
+    starts = starts.reshape(rows.size, n_columns)
+    return TextTable(path, data, starts, ends[rows], comments, heading, findings)
 
 
-def parse_number(word: str) -> float:
-    """Return one number, in Python's or Fortran's spelling. Raises ValueError otherwise."""
-    return float(_FORTRAN_EXPONENT.sub("e", word))
-
-
-def _parse(lines: list[str], columns: list[int]) -> Array:
-    return np.loadtxt(lines, usecols=columns, ndmin=2, comments=None)
-
-
-def _is_number(word: str) -> bool:
-    try:
-        parse_number(word)
-    except ValueError:
-        return False
-    return True
-
-
-def _is_words(line: str) -> bool:
-    return line.lstrip()[0].isalpha() and not any(map(_is_number, line.split()))
+def _scan(data: bytes) -> tuple[NDArray[np.uint32], IntArray, IntArray]:
+    """Return where each field starts, and the field count and end of each line that has any."""
+    characters = np.frombuffer(data, np.uint8)
+    starts, counts, ends = [np.empty(0, np.uint32)], [np.empty(0, np.intp)], [np.empty(0, np.intp)]
+    at = 0
+    while at < len(data):
+        stop = data.find(b"\n", at + _SCAN_BYTES) + 1 or len(data)
+        block = characters[at:stop]
+        printed = block > ord(" ")
+        printed[1:] = printed[1:] > printed[:-1]
+        fields = np.flatnonzero(printed)
+        breaks = np.append(np.flatnonzero(block == ord("\n")), block.size)
+        found = np.diff(np.searchsorted(fields, breaks), prepend=0)
+        starts.append((fields + at).astype(np.uint32))
+        counts.append(found[found > 0])
+        ends.append(breaks[found > 0] + at)
+        at = stop
+    return np.concatenate(starts), np.concatenate(counts), np.concatenate(ends)
 
 
 def _is_cut_short(lines: list[str], ends_mid_line: bool) -> bool:
-    last, before = lines[-1], lines[-1 - _ROWS_COMPARED : -1]
-    words = last.split()
-    if len(words) < len(before[-1].split()):
+    *before, words = (line.lower().split() for line in lines)
+    if len(words) < len(before[-1]):
         return True
     if not ends_mid_line:
         return False
     # The cut may fall inside the last number, and leave another that is valid.
-    widths = {len(line.rstrip()) for line in before}
-    if len(widths) == 1 and len(before) > 3:
-        return len(last.rstrip()) < widths.pop()
-    endings = [line.rsplit(None, 1)[-1].lower().lstrip("-") for line in before]
-    ending = words[-1].lower().lstrip("-")
+    endings, ending = [row[-1].lstrip("-") for row in before], words[-1].lstrip("-")
+    widths = set(map(len, endings))
+    leeway = 0 if len(widths) == 1 and len(before) > 3 else 2
     exponent_digits = min(len(word.partition("e")[2]) for word in endings[-3:])
     return (
-        not _is_number(ending)
-        or len(ending) < min(map(len, endings)) - 2
+        not is_number(ending)
+        or len(ending) < min(widths) - leeway
         or len(ending.partition("e")[2]) < min(exponent_digits, 3)
     )
 
 
-def _refuse_ragged(path: Path, lines: list[str], n_columns: int, everything: list[str]) -> None:
-    # Padded rows of one width need no splitting: a lost or extra field would change the width.
-    if lines and lines[0][0] == " " and len(set(map(len, lines))) == 1:
-        return
-    for line in lines:
-        if (found := len(line.split())) != n_columns:
-            raise InputError(
-                f"line {everything.index(line) + 1} of {path.name} has {found} columns where the "
-                f"first row has {n_columns}; the file is damaged, so restore it or mend that line"
-            )
+def _line_number(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
+
+
+def _amount(n_bytes: int) -> str:
+    return f"{n_bytes / 2**30:.3g} GiB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:.0f} MiB"

@@ -1,14 +1,20 @@
 """Build a `Run` from samples that have weights but no live counts."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
 from nsinfo.formulas.moments import log_sum
 from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
+
+POSTERIOR_ONLY = "posterior-as-likelihood"
 
 # Shell volumes are themselves estimates, so their sum can exceed the prior's by a little.
 _MAX_LOG_VOLUME = 0.5
@@ -54,7 +60,7 @@ def posterior_run(
     """
     n_rows = parameters.rows.size
     logL = without_stand_ins(checked_logL(logL, n_rows))
-    weights = np.ones(n_rows) if weights is None else _checked_weights(weights, n_rows)
+    weights = np.ones(n_rows) if weights is None else checked_weights(weights, n_rows)
     keep = np.flatnonzero((weights > 0) & (logL > -np.inf))
     if keep.size < 2:
         raise InputError("fewer than two samples have any weight; run the sampler for longer")
@@ -68,13 +74,44 @@ def posterior_run(
     return Run("posterior", logL, parameters.take(keep), log_mass=log_mass, chain=chains)
 
 
+def without_prior(run: Run, declared: Collection[str]) -> Run:
+    """Take the prior out of a logL that is really the log posterior, once the user declares it.
+
+    That needs a prior for every parameter that is not known to be derived.
+    """
+    parameters = run.parameters
+    sampled = [name for name in run.names if name not in (parameters.derived or ())]
+    if not run.has(POSTERIOR_ONLY) or not set(sampled) <= set(declared):
+        return run
+    priors = {name: parameters.priors[name] for name in sampled}
+    # Programs leave out the constant density of a flat prior.
+    shaped = {name: prior for name, prior in priors.items() if prior.family != "uniform"}
+    log_prior = np.zeros(len(run))
+    for name, prior in shaped.items():
+        log_prior += prior.logpdf(np.clip(run.column(name), *prior.support()))
+    message = (
+        "The file holds the log posterior, from which the prior given was subtracted. logL_P is "
+        "right only if the sampler counted normalised densities, and none for flat priors; d is "
+        "right in any case."
+    )
+    assert run.log_mass is not None
+    findings = [finding for finding in run.findings if finding.code != POSTERIOR_ONLY]
+    return replace(
+        run,
+        logL=run.logL - log_prior,
+        log_mass=run.log_mass + log_prior,
+        findings=(*findings, Finding("prior-subtracted", message, "note")),
+    )
+
+
 def _in_order_of_likelihood(logL: Array) -> bool:
     # The first half only, because final live points may follow unsorted.
     steps = np.diff(logL[: logL.size // 2])
     return bool(steps.size >= 20 and steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
-def _checked_weights(values: ArrayLike, n_rows: int) -> Array:
+def checked_weights(values: ArrayLike, n_rows: int) -> Array:
+    """Return one finite weight, at least zero, for each row."""
     weights = per_row(values, "weights", n_rows)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(

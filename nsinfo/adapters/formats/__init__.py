@@ -1,18 +1,42 @@
-"""Adapters for files."""
+"""Adapters for files: one module for each format, listed in `discovery.FORMATS`.
+
+A *root* is what the paths of a run's files begin with. Each module has:
+
+``LOOKS_FOR``
+    Its files, for the message that no run was found.
+``ENDINGS``
+    Regular expressions that, cut from the path of one of its files, leave the root.
+``files(root) -> list[Path]``
+    The files of the run at `root`, or none if no run of this format is there. It must be cheap.
+``read(root) -> Run``
+    The run. Heavy libraries are imported only here.
+"""
 
 from dataclasses import replace
 from pathlib import Path
 
-from nsinfo.adapters.formats import dynesty, polychord
+from nsinfo.adapters.formats.discovery import locate, name_of, runs_in
 from nsinfo.base.errors import InputError
 from nsinfo.run.record import Run
 
+__all__ = ["files_of", "find_runs", "read_path"]
+
 
 def read_path(path: str) -> Run:
-    """Return the run at a path."""
-    root = path.removesuffix(polychord.DEAD)
-    if Path(root + polychord.DEAD).exists():
-        return replace(polychord.read(root), name=Path(root).name)
-    if Path(path).is_file():
-        return replace(dynesty.read(Path(path)), name=Path(path).stem)
-    raise InputError("no run found")
+    """Return the run at a root, at one of its files, or in a folder that holds no other."""
+    found = locate(path)
+    run: Run = found.format.read(found.root)
+    return replace(run, name=run.name or name_of(found.root), files=tuple(found.files))
+
+
+def files_of(path: str) -> tuple[Path, ...]:
+    """Return the files that `read_path` could read, or none if the path is not one run."""
+    try:
+        return tuple(locate(path).files)
+    except (InputError, OSError):
+        return ()
+
+
+def find_runs(folder: str | Path) -> list[str]:
+    """Return the roots directly in a folder, in order. A pickle is never among them."""
+    return sorted(found.root for found in runs_in(str(folder)))

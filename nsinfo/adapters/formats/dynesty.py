@@ -3,23 +3,40 @@
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nsinfo.adapters.formats.probes import existing, exists
 from nsinfo.adapters.inert_pickle import Inert, read_pickle
 from nsinfo.adapters.objects.dynesty import KEYS, read_results, results_of_sampler
 from nsinfo.adapters.text import MAX_BYTES, check_size
 from nsinfo.base.errors import InputError
 from nsinfo.run.record import Run
 
+LOOKS_FOR = "dynesty: ROOT.npz, or a pickle or checkpoint named in full"
+ENDINGS = (r"(?<=\.npz)",)
 
-def read(path: Path) -> Run:
+_PICKLES = (".pkl", ".pickle", ".pck", ".p", ".save", ".dill")
+
+
+def files(root: str) -> list[Path]:
+    """Return the archive at `root`. Only a path that names a pickle ever leads to one."""
+    return existing(root, "" if root.lower().endswith(".npz") else ".npz")
+
+
+def is_pickle(path: Path) -> bool:
+    """Say whether a file is named or begins like a pickle."""
+    with path.open("rb") as file:
+        return path.suffix.lower() in _PICKLES or file.read(1) == b"\x80"
+
+
+def read(root: str) -> Run:
     """Read an ``.npz`` archive or a pickle."""
+    path = (files(root) if not exists(root) else [Path(root)])[0]
     results = _from_npz(path) if path.suffix.lower() == ".npz" else _from_pickle(path)
-    return replace(read_results(results), files=(path,))
+    return read_results(results)
 
 
 def _from_npz(path: Path) -> Mapping[str, Any]:

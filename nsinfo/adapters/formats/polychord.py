@@ -1,88 +1,133 @@
-"""PolyChord: ``ROOT_dead-birth.txt`` and the files beside it."""
+"""PolyChord: ``ROOT_dead-birth.txt`` and the files beside it, or else its posterior files."""
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters.paramnames import read_paramnames
-from nsinfo.adapters.text import TextColumns, TextTable, parse_number, read_table, read_text
+from nsinfo.adapters import montepython_params
+from nsinfo.adapters.chain_files import findings_of, same_columns
+from nsinfo.adapters.cobaya_terms import with_true_likelihood
+from nsinfo.adapters.dead_birth import logzero_of, not_yet_dead
+from nsinfo.adapters.formats.probes import existing, exists
+from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.text import (
+    NUMBER,
+    TextColumns,
+    TextTable,
+    first_lines,
+    parse_number,
+    read_table,
+    read_text,
+)
+from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
-from nsinfo.base.types import Array, IntArray
 from nsinfo.run.births import run_from_births
-from nsinfo.run.likelihoods import LOG_ZERO
+from nsinfo.run.dead_points import run_from_weights
 from nsinfo.run.nested import after_discards
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
+LOOKS_FOR = "PolyChord: ROOT_dead-birth.txt, or ROOT.txt with ROOT.stats"
+ENDINGS = (
+    r"_(dead|phys_live)(-birth)?\.txt|_(equal_weights|prior)\.txt",
+    r"\.(txt|stats|paramnames|prior_info|resume|ranges|maximum|arguments|properties\.ini)",
+)
+
 DEAD = "_dead-birth.txt"
 LIVE = "_phys_live-birth.txt"
+_EQUAL = "_equal_weights.txt"
 
 
-def read(root: str) -> Run:
-    """Read the run at `root`."""
-    dead_path, live_path, names_path, info_path, stats_path = paths = [
-        Path(root + ending) for ending in (DEAD, LIVE, ".paramnames", ".prior_info", ".stats")
-    ]
-    dead = read_table(dead_path)
-    tables, dead_ends = [dead], dead.read([-2, -1])
-    rows, ends = np.arange(len(dead)), dead_ends
-    if live_path.exists() and len(live := read_table(live_path, may_be_empty=True)):
-        if live.n_columns != dead.n_columns:
-            raise InputError(
-                f"{live_path.name} has {live.n_columns} columns and {dead_path.name} has "
-                f"{dead.n_columns}; they are from different runs, so restore the pair"
-            )
+def files(root: str) -> list[Path]:
+    """Return the files of the run at `root`."""
+    if exists(root + DEAD):
+        found = [] if _is_multinest(Path(root + DEAD)) else existing(root, DEAD, LIVE)
+    elif exists(root + ".stats") or exists(root + _EQUAL):
+        found = existing(root, ".txt", _EQUAL)[:1]
+    else:
+        return []
+    beside = existing(root, ".paramnames", ".prior_info", ".stats")
+    return found and [*found, *beside, *montepython_params.files_above(root)]
+
+
+def read(root: str, names: Sequence[str] = ()) -> Run:
+    """Read the run at `root`. `names` stand in for a missing ``.paramnames``, if they fit."""
+    stats = read_text(Path(root + ".stats")) if exists(root + ".stats") else ""
+    has_births = exists(root + DEAD)
+    run = _from_births(root, names, stats) if has_births else _from_posterior(root, stats)
+    if run.kind == "nested" and exists(root + ".prior_info"):
+        run = _with_discards(run, Path(root + ".prior_info"))
+    if run.kind == "nested" and (reported := _evidence(stats)):
+        run = replace(run, reported_logZ=(reported[0] + run.log_start, reported[1]))
+    return replace(with_true_likelihood(run) if has_births else run, sampler="PolyChord")
+
+
+def _is_multinest(path: Path) -> bool:
+    """MultiNest's file for the root ``ROOT_`` has this name too, but ends in a mode's number."""
+    rows = [line for line in first_lines(path, 2**16) if not line.startswith("#")]
+    return len(rows) > 1 and bool(re.fullmatch(r"1(\.0*([eE]\+0+)?)?", rows[0].split()[-1]))
+
+
+def _from_births(root: str, names: Sequence[str], stats: str) -> Run:
+    dead = read_table(Path(root + DEAD))
+    tables, ends, rows = [dead], dead.read([-2, -1]), np.arange(len(dead))
+    if exists(root + LIVE) and len(live := read_table(Path(root + LIVE), may_be_empty=True)):
+        same_columns(live, dead)
+        # A finished run has its final live points in both files.
         live_ends = live.read([-2, -1])
-        still_alive = _not_yet_dead(dead, dead_ends, live, live_ends)
+        still_alive = not_yet_dead(dead, ends, live, live_ends)
         tables.append(live)
         rows = np.append(rows, len(dead) + still_alive)
-        ends = np.vstack([dead_ends, live_ends[still_alive]])
+        ends = np.vstack([ends, live_ends[still_alive]])
 
-    stats = read_text(stats_path) if stats_path.exists() else ""
     _refuse_truncated(stats, dead, rows.size)
     logL, births = ends.T
-    parameters = _parameters(tables, names_path).take(rows)
-    logzero = _logzero(logL, births)
+    parameters = _parameters(TextColumns(tables, range(dead.n_columns - 2)), root, names).take(rows)
+    logzero = logzero_of(logL, births)
     run = run_from_births(parameters, logL, births, logzero=logzero, forbidden_replaced=False)
-    if info_path.exists():
-        run = _with_discards(run, info_path)
-    return replace(
-        run,
-        sampler="PolyChord",
-        reported_logZ=_reported_logZ(stats, run.log_start),
-        files=tuple(path for path in paths if path.exists()),
-    ).noting(*(finding for table in tables for finding in table.findings))
+    return run.noting(*findings_of(tables))
 
 
-def _not_yet_dead(dead: TextTable, dead_ends: Array, live: TextTable, live_ends: Array) -> IntArray:
-    """Return the live rows that the dead file lacks; a finished run has them all in both."""
-    late = np.flatnonzero(dead_ends[:, 0] >= live_ends[:, 0].min())
-    seen = {(*dead_ends[row].tolist(), _first_word(dead.lines[row])) for row in late.tolist()}
-    keys = zip(*live_ends.T.tolist(), map(_first_word, live.lines), strict=True)
-    return np.flatnonzero([key not in seen for key in keys])
+def _from_posterior(root: str, stats: str) -> Run:
+    table = read_table(existing(root, ".txt", _EQUAL)[0])
+    weights, chi2 = table.read([0, 1]).T
+    parameters = _parameters(TextColumns([table], range(2, table.n_columns)), root, ())
+    if any(name.startswith("loglike__") for name in parameters.names):
+        raise InputError(
+            f"{table.path.name} holds Cobaya's posterior in place of the likelihood; restore "
+            f"{Path(root).name}{DEAD}, or pass Cobaya's own ROOT.1.txt"
+        )
+    parameters = without(parameters, bookkeeping(parameters))
+    if (evidence := _evidence(stats)) is None or not exists(root + ".txt"):
+        lacking = f"{Path(root).name}{DEAD}"
+        return without_volumes(parameters, -chi2 / 2, weights, lacking).noting(*table.findings)
+    # boost_posterior adds points that were never live.
+    boosted = len(table) > _n_dead(stats) > 0
+    logZ, error = evidence
+    # PolyChord reports the mean of ln Z, which lies half its variance below the weights' sum.
+    run = run_from_weights(
+        parameters,
+        -chi2 / 2,
+        weights,
+        logZ + error**2 / 2,
+        gap="rows",
+        mean_steps=True,
+        boosted_error=error if boosted else None,
+    )
+    return run.noting(*table.findings)
 
 
-def _first_word(line: str) -> str:
-    return line.split(None, 1)[0].upper().replace("D", "E")
-
-
-def _logzero(logL: Array, births: Array) -> float:
-    """Return the birth of prior draws, which is whatever the user set as PolyChord's logzero."""
-    lowest = float(births.min())
-    # A finite birth that is shared, and that no point ever had, is not a contour.
-    is_setting = (births == lowest).sum() > 1 and not ((logL == lowest) & (births <= lowest)).any()
-    return max(lowest, LOG_ZERO) if is_setting and lowest <= logL.min() else LOG_ZERO
-
-
-def _parameters(tables: list[TextTable], names_path: Path) -> Parameters:
-    values = TextColumns(tables, range(tables[0].n_columns - 2))
-    if not names_path.exists():
-        return Parameters.of(values)
-    names, labels, derived = read_paramnames(names_path, values.shape[1])
-    return Parameters.of(values, names, labels=labels, derived=derived)
+def _parameters(values: TextColumns, root: str, names: Sequence[str]) -> Parameters:
+    if not exists(root + ".paramnames") and len(names) == values.shape[1] > 0:
+        return Parameters.of(values, names)
+    parameters = named_columns(values, Path(root + ".paramnames"))
+    for log_param in montepython_params.files_above(root):
+        parameters = montepython_params.described(parameters, log_param, nested=True)
+    return parameters
 
 
 def _with_discards(run: Run, path: Path) -> Run:
@@ -97,17 +142,20 @@ def _with_discards(run: Run, path: Path) -> Run:
     return after_discards(run, math.log(kept / drawn), kept)
 
 
-def _refuse_truncated(stats: str, dead: TextTable, n_rows: int) -> None:
-    written = re.search(r"ndead:\s*(\d+)", stats)
+def _n_dead(stats: str) -> int:
+    found = re.search(r"ndead:\s*(\d+)", stats)
+    return int(found[1]) if found else 0
+
+
+def _refuse_truncated(stats: str, table: TextTable, n_rows: int) -> None:
     # A running job writes its files one after another, so they may be a little out of step.
-    if written and n_rows < 0.9 * int(written[1]):
+    if n_rows < 0.9 * (written := _n_dead(stats)):
         raise InputError(
-            f"{dead.path.name} is truncated: it has {len(dead)} rows where the .stats file counts "
-            f"{written[1]} dead points; copy the file again"
+            f"{table.path.name} is truncated: it has {len(table)} rows where the .stats file "
+            f"counts {written} dead points; copy the file again"
         )
 
 
-def _reported_logZ(stats: str, log_start: float) -> tuple[float, float] | None:
-    number = r"([-+]?[\d.]+(?:[eEdD]?[-+]?\d+)?)"
-    found = re.search(rf"log\(Z\)\s*=\s*{number}\s*\+/-\s*{number}", stats)
-    return (parse_number(found[1]) + log_start, parse_number(found[2])) if found else None
+def _evidence(stats: str) -> tuple[float, float] | None:
+    found = re.search(rf"log\(Z\)\s*=\s*({NUMBER})\s*\+/-\s*({NUMBER})", stats)
+    return (parse_number(found[1]), parse_number(found[2])) if found else None

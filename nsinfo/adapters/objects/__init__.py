@@ -11,7 +11,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.run.record import Run
 
 # Tried in order; dynesty comes last because it takes any mapping.
-_ADAPTERS = ("anesthetic", "dynesty")
+_ADAPTERS = ("anesthetic_mcmc", "anesthetic", "getdist", "nautilus", "ultranest", "dynesty")
 
 
 def comes_from(source: Any, package: str) -> bool:
@@ -26,7 +26,8 @@ def read_object(source: Any) -> Run:
         if adapter.accepts(source):
             run: Run = adapter.read(source)
             return run
+    libraries = sorted({name.partition("_")[0] for name in _ADAPTERS})
     raise InputError(
         f"an object of type {type(source).__name__} is not a run; pass a path, or a sampler, "
-        f"results or samples of {', '.join(sorted(_ADAPTERS))}, or use nsinfo.from_arrays"
+        f"results or samples of {', '.join(libraries)}, or use nsinfo.from_arrays"
     )

@@ -1,0 +1,63 @@
+"""Undo Cobaya's way with PolyChord, which samples the posterior under a flat prior in a box."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nsinfo.adapters.paramnames import bookkeeping, columns, without
+from nsinfo.base.findings import Finding
+from nsinfo.base.types import Array
+from nsinfo.formulas.moments import effective_size, normalised
+from nsinfo.run.likelihoods import LOG_ZERO
+from nsinfo.run.nested import reweighted
+from nsinfo.run.record import Run
+
+_MIN_PRIOR_SAMPLES = 50
+
+
+def with_true_likelihood(run: Run) -> Run:
+    """Drop a PolyChord run's bookkeeping columns, after using those that Cobaya adds."""
+    names = bookkeeping(run.parameters)
+    likelihoods = [name for name in names if name.startswith("loglike__")]
+    external = [name for name in names if name.startswith("logprior__") and name != "logprior__0"]
+    terms = columns(run.parameters, [*external, *likelihoods]) if likelihoods else {}
+    run = replace(run, parameters=without(run.parameters, names))
+    if not terms:
+        return run
+    logL = np.sum([terms[name] for name in likelihoods], axis=0)
+    return unfolded(run, logL, [terms[name] for name in external], precision=1e-12)
+
+
+def unfolded(run: Run, logL: Array, external: list[Array], precision: float) -> Run:
+    """Split the sampled function into `logL` and a prior, given any external log priors.
+
+    Rows at which `logL` is NaN keep the sampled value. `precision` is that of the text.
+    """
+    run = replace(run, parameters=replace(run.parameters, joint_prior=bool(external)))
+    known = (run.logL > -np.inf) & (logL > LOG_ZERO)
+    logL = np.where(known, logL, run.logL)
+    ratio = np.subtract(run.logL, logL, out=np.zeros(len(run)), where=known)
+    if (np.abs(ratio) <= 1e-6 + precision * (np.abs(logL) + 100))[known].all():
+        return run
+    run = reweighted(run, logL, ratio)
+    if not any(np.nan_to_num(term[known]).any() for term in external):
+        message = (
+            "Cobaya gave PolyChord the posterior to sample. The prior was taken out of it again, "
+            "so D_KL, logL_P and d are those of the likelihood and the prior that you declared."
+        )
+        return run.noting(Finding("prior-unfolded", message, "note"))
+
+    prior_weights, log_mass = normalised(run.log_prior_weights - run.log_start)
+    if effective_size(prior_weights) < _MIN_PRIOR_SAMPLES or run.has("early-rows-missing"):
+        message = (
+            "Cobaya does not normalise external priors, and too few rows cover this one to do so. "
+            "logL_P and d hold, but logZ and −D_KL are both off by the log of the prior's mass. "
+            "Sample the prior alone, with the likelihood `one`, to find that mass."
+        )
+        return run.noting(Finding("unnormalised-prior", message, "serious"))
+    message = (
+        f"Cobaya does not normalise external priors. This one has a mass of exp({log_mass:.2f}), "
+        f"which was divided out, so logZ differs from Cobaya's by {-log_mass:+.2f}."
+    )
+    run = replace(run, renormalise=True, reported_logZ=None)
+    return run.noting(Finding("prior-renormalised", message))

@@ -1,0 +1,69 @@
+"""The dead points that CosmoSIS writes for PolyChord, MultiNest and dynesty."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nsinfo.adapters.cosmosis_header import number
+from nsinfo.adapters.weighted_table import without_volumes
+from nsinfo.base.findings import Finding
+from nsinfo.base.types import Array
+from nsinfo.run.dead_points import run_from_weights
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.record import Run
+
+
+def nested_cosmosis_run(
+    sampler: str, parameters: Parameters, logL: Array, weights: Array, settings: dict[str, str]
+) -> Run:
+    """Build the run from the rows' weights and the settings around them."""
+    logZ, error = number(settings, "log_z"), number(settings, "log_z_error")
+    # Older versions append the whole run at every update, and count the last copy.
+    n_written = int(number(settings, "nsample") or logL.size)
+    rows, is_whole = np.arange(logL.size)[-n_written:], logL.size >= n_written - 1
+    if sampler == "polychord" and (np.diff(logL[rows][weights[rows] > 0]) >= 0).all():
+        # Failed replacements have no weight, and lie below the contour of their day.
+        rows = rows[(weights[rows] > 0) | (logL[rows] >= np.maximum.accumulate(logL[rows]))]
+
+    findings = _unrecorded_volume(sampler, logL[rows], settings)
+    # MultiNest's footer has the importance-sampled evidence, unless that was switched off.
+    is_other = sampler == "multinest" and settings.get("ins", "T")[:1].upper() != "F"
+    of_weights = None if is_other else logZ
+    if of_weights is not None and sampler == "polychord":
+        of_weights += (error or 0) ** 2 / 2
+    if of_weights is None and not is_whole:
+        return without_volumes(parameters, logL, weights, "its first rows")
+    run = run_from_weights(
+        parameters.take(rows),
+        logL[rows],
+        weights[rows],
+        of_weights,
+        gap="none" if is_whole else "rows",
+        mean_steps=sampler != "multinest",
+        n_prior=int(number(settings, "nprior") or 0),
+    )
+    if is_other and logZ is not None:
+        message = (
+            f"The footer's logZ = {logZ:.2f} is from importance nested sampling. The logZ given "
+            "here is that of the weights, as D_KL must be. If they differ by much more than the "
+            "error, sample again with a lower efficiency."
+        )
+        return run.noting(*findings, Finding("importance-evidence", message, "note"))
+    return replace(run, reported_logZ=None if logZ is None else (logZ, error)).noting(*findings)
+
+
+def _unrecorded_volume(sampler: str, logL: Array, settings: dict[str, str]) -> list[Finding]:
+    """Warn if the sampler seems to have thrown prior draws away, which CosmoSIS does not count."""
+    calls, successes = number(settings, "evaluations"), number(settings, "successes")
+    floor, nlive = number(settings, "log_zero"), number(settings, "live_points")
+    failed = calls and successes is not None and successes < 0.99 * calls
+    crowded = floor and nlive and floor < 0 and (logL < floor / 2).sum() > 0.03 * nlive
+    if sampler == "dynesty" or not (failed or crowded):
+        return []
+    cause = "the pipeline failed" if failed else f"logL is below log_zero = {floor:g}"
+    message = (
+        f"In part of the prior {cause}. The sampler drops such draws and the file does not count "
+        "them, so logZ and D_KL are for the prior without that part. The apriori sampler measures "
+        "the share f that is left; add ln f to logZ, and take it from D_KL."
+    )
+    return [Finding("forbidden-unrecorded", message)]

@@ -1,0 +1,157 @@
+"""bilby: ``LABEL_result.json``, gzipped or not, and ``LABEL_result.hdf5``."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nsinfo.adapters import hdf5
+from nsinfo.adapters.bilby_priors import prior_of, ties_parameters
+from nsinfo.adapters.formats.probes import existing, exists
+from nsinfo.adapters.json_data import read_json
+from nsinfo.adapters.weighted_table import without_volumes
+from nsinfo.base.errors import InputError
+from nsinfo.base.types import Array
+from nsinfo.run.dead_points import run_from_volumes, run_from_weights
+from nsinfo.run.parameters import Parameters, as_floats
+from nsinfo.run.record import Run
+from nsinfo.run.weighted import importance_run, posterior_run
+
+LOOKS_FOR = "bilby: LABEL_result.json or LABEL_result.hdf5"
+ENDINGS = (r"(?<=\.json)|(?<=\.json\.gz)|(?<=\.hdf5)|(?<=\.h5)",)
+
+_SUFFIXES = (".json", *hdf5.SUFFIXES, ".json.gz")
+_TABLES = ("nested_samples", "posterior")
+_SETTINGS = (
+    *("label", "sampler", "search_parameter_keys", "parameter_labels", "priors", "use_ratio"),
+    *("log_evidence", "log_evidence_err", "log_noise_evidence"),
+)
+_IMPORTANCE_SAMPLERS = ("nautilus", "inessai", "importancenessai")
+_CHAINS = ("emcee", "ptemcee", "bilby_mcmc", "kombine", "zeus", "pymc", "pymc3", "ptmcmcsampler")
+
+
+def files(root: str) -> list[Path]:
+    """Return the result file that `root` names, in full or by its label."""
+    if not (root.endswith(_SUFFIXES) and exists(root)):
+        return (
+            existing(root + "_result", *_SUFFIXES)
+            or [p for p in existing(root, *_SUFFIXES) if _is_result(p)]
+        )[:1]
+    return [Path(root)] if _is_result(Path(root)) else []
+
+
+def read(root: str) -> Run:
+    """Read the result at `root`."""
+    path = files(root)[0]
+    result = _from_hdf5(path) if path.suffix in hdf5.SUFFIXES else read_json(path)
+    keys = result.get("search_parameter_keys") if isinstance(result, Mapping) else None
+    if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
+        raise InputError(
+            f"{path.name} has no search_parameter_keys, so it is not a bilby result; pass the "
+            "file that run_sampler saved"
+        )
+    sampler = str(result.get("sampler")).lower()
+    return replace(_build(result, keys, sampler), sampler=f"bilby + {sampler}")
+
+
+def _is_result(path: Path) -> bool:
+    if path.name.removesuffix(".gz").rpartition(".")[0].endswith("_result"):
+        return True
+    if path.suffix in hdf5.SUFFIXES:
+        return "search_parameter_keys" in hdf5.keys_of(path)
+    with path.open("rb") as file:
+        head = file.read(2**16)
+    return b'"log_noise_evidence"' in head or b'"search_parameter_keys"' in head
+
+
+def _from_hdf5(path: Path) -> dict[str, Any]:
+    with hdf5.opened(path) as file:
+        result = {
+            key: hdf5.content(file[key]) for key in _SETTINGS if hasattr(file.get(key), "nbytes")
+        }
+        wanted = [*result["search_parameter_keys"], "weights", "log_likelihood", "log_prior_volume"]
+        for key in _TABLES:
+            if hasattr(table := file.get(key), "keys"):
+                result[key] = {name: hdf5.content(table[name]) for name in wanted if name in table}
+        if str(result.get("priors")).startswith("{"):
+            result["priors"] = json.loads(result["priors"])
+    return result
+
+
+def _table(result: Mapping[str, Any], key: str, names: list[str]) -> dict[str, Array]:
+    """Return a table's columns, if it has those that are needed."""
+    table = result.get(key)
+    if isinstance(table, Mapping) and "__dataframe__" in table:
+        table = table.get("content")
+    if not isinstance(table, Mapping) or not {*names, "log_likelihood"} <= set(table):
+        return {}
+    wanted = [*names, "log_likelihood", "weights", "log_prior_volume"]
+    found = {name: as_floats(table[name], name) for name in wanted if name in table}
+    if any(values.shape != (found["log_likelihood"].size,) for values in found.values()):
+        raise InputError(f"the columns of {key} differ in length; restore the file")
+    return found
+
+
+def _number(result: Mapping[str, Any], key: str) -> float | None:
+    value = result.get(key)
+    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def _parameters(result: Mapping[str, Any], table: dict[str, Array], names: list[str]) -> Parameters:
+    entries = result["priors"] if isinstance(result.get("priors"), Mapping) else {}
+    priors = {name: prior_of(entries.get(name)) for name in names}
+    labels = result.get("parameter_labels")
+    labels = labels if isinstance(labels, list) and len(labels) == len(names) else []
+    return Parameters.of(
+        np.array([table[name] for name in names]).T,
+        names,
+        # bilby's labels are text, with any mathematics between dollars.
+        labels={
+            name: str(label)
+            for name, label in zip(names, labels, strict=False)
+            if "$" in str(label)
+        },
+        derived=(),
+        priors={name: prior for name, prior in priors.items() if prior},
+        joint_prior=any(
+            ties_parameters(entry) for key, entry in entries.items() if key[:2] != "__"
+        ),
+    )
+
+
+def _build(result: Mapping[str, Any], names: list[str], sampler: str) -> Run:
+    nested = _table(result, "nested_samples", names)
+    has_volumes = "weights" in nested or "log_prior_volume" in nested
+    table = nested if has_volumes else _table(result, "posterior", names)
+    if not table:
+        raise InputError(
+            "the result has no samples with a log_likelihood column; save it with its posterior"
+        )
+    # With use_ratio, the samples' likelihood is relative to noise, but log_evidence is not.
+    noise = (
+        (_number(result, "log_noise_evidence") or 0.0)
+        if result.get("use_ratio") in (True, 1)
+        else 0.0
+    )
+    parameters, logL = _parameters(result, table, names), table["log_likelihood"] + noise
+    logZ = _number(result, "log_evidence")
+
+    if not has_volumes and sampler in _CHAINS:
+        # bilby has cut the burn-in, and thinned by the autocorrelation time.
+        return posterior_run(parameters, logL)
+    if not has_volumes or (logZ is None and "weights" in table):
+        return without_volumes(parameters, logL, table.get("weights"), "its nested_samples")
+    if "weights" not in table:
+        run = run_from_volumes(parameters, logL, table["log_prior_volume"])
+    elif sampler in _IMPORTANCE_SAMPLERS:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            volumes = np.log(table["weights"] / table["weights"].sum()) + (logZ or 0.0) - logL
+        run = importance_run(parameters, logL, volumes)
+    else:
+        run = run_from_weights(parameters, logL, table["weights"], logZ)
+    reported = None if logZ is None else (logZ, _number(result, "log_evidence_err"))
+    return replace(run, reported_logZ=reported)

@@ -1,0 +1,157 @@
+"""Cobaya: ``ROOT.1.txt``, ... with ``ROOT.updated.yaml``, from its MCMC or from PolyChord."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nsinfo.adapters import cobaya_info
+from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
+from nsinfo.adapters.chain_terms import BURN_IN_REMOVED, chain_run
+from nsinfo.adapters.cobaya_info import block
+from nsinfo.adapters.cobaya_terms import unfolded
+from nsinfo.adapters.formats import polychord
+from nsinfo.adapters.formats.probes import existing, exists, is_folder_root, numbered
+from nsinfo.adapters.paramnames import bookkeeping, columns, without
+from nsinfo.adapters.text import (
+    NUMBER,
+    TextColumns,
+    TextTable,
+    first_lines,
+    parse_number,
+    read_text,
+)
+from nsinfo.base.errors import InputError
+from nsinfo.base.types import Array
+from nsinfo.run.dead_points import run_from_weights
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.record import Run
+
+LOOKS_FOR = "Cobaya: ROOT.1.txt with ROOT.updated.yaml, or ROOT_polychord_raw/"
+
+_RAW = r"_polychord_raw[/\\][^/\\]*"
+ENDINGS = (
+    _RAW,
+    r"(\.|(?<![^/\\]))(\d+\.txt|(updated|input)\.(yaml|dill_pickle)|logZ|checkpoint|covmat|progress)",
+    r"_\d+\.txt|__(full|input)\.yaml",
+)
+
+
+def files(root: str) -> list[Path]:
+    """Return the files of the run at `root`."""
+    root = _outside_raw(root)
+    raw = _raw_root(root)
+    if raw and (found := polychord.files(raw)) and exists(raw + polychord.DEAD):
+        return [*found, *_settings(root)]
+    chains = _chains(root)
+    return chains and [*chains, *_settings(root), *existing(_prefix(root), "logZ")]
+
+
+def read(root: str) -> Run:
+    """Read the run at `root`."""
+    root = _outside_raw(root)
+    info = cobaya_info.read_info(paths[0]) if (paths := _settings(root)) else {}
+    raw = _raw_root(root)
+    if raw and exists(raw + polychord.DEAD):
+        run = polychord.read(raw, cobaya_info.polychord_columns(info))
+        parameters = cobaya_info.described(run.parameters, info)
+        if run.parameters.anonymous:
+            raise InputError(
+                "PolyChord's columns have no names, so the likelihood cannot be told from the "
+                f"prior; restore {Path(raw).name}.paramnames or Cobaya's updated.yaml"
+            )
+        return replace(run, parameters=parameters, sampler="Cobaya + PolyChord")
+
+    tables = read_chains(_chains(root))
+    parameters = cobaya_info.described(_named(tables), info)
+    weights, minus_log_post = TextColumns(tables, [0, 1]).whole().T
+    evidence = _evidence(Path(_prefix(root) + "logZ"))
+    is_nested = "polychord" in block(info, "sampler") or evidence is not None
+    if evidence and info and (log_box := cobaya_info.log_box_volume(info)) is not None:
+        boosted = bool(block(info, "sampler", "polychord").get("boost_posterior"))
+        run = _nested(parameters, weights, log_box - minus_log_post, evidence, boosted)
+    else:
+        chain = None if is_nested else chain_numbers(tables)
+        run = chain_run(parameters, weights, minus_log_post, chain)
+        run = run.noting(BURN_IN_REMOVED) if block(info, "post").get("skip") else run
+    sampler = "Cobaya + PolyChord" if is_nested else "Cobaya"
+    return replace(run, sampler=sampler).noting(*findings_of(tables))
+
+
+def _outside_raw(root: str) -> str:
+    return re.sub(_RAW + "$", "", root)
+
+
+def _prefix(root: str) -> str:
+    return root if is_folder_root(root) else root + "."
+
+
+def _raw_root(root: str) -> str | None:
+    if is_folder_root(root):
+        return f"{root}polychord_raw/pc" if exists(root + "updated.yaml") else None
+    folder = Path(root + "_polychord_raw")
+    if not folder.is_dir():
+        return None
+    # The files inside keep their names when a run is renamed.
+    dead = sorted(folder.glob(f"*{polychord.DEAD}"))
+    own = str(folder / Path(root).name)
+    return str(dead[0]).removesuffix(polychord.DEAD) if len(dead) == 1 else own
+
+
+def _settings(root: str) -> list[Path]:
+    # The second name is that of Cobaya 1.
+    return [*existing(_prefix(root), "updated.yaml"), *existing(root, "__full.yaml")][:1]
+
+
+def _chains(root: str) -> list[Path]:
+    prefix = root + "_" if exists(root + "__full.yaml") else _prefix(root)
+    if not (exists(prefix + "1.txt") or _settings(root)) or not (chains := numbered(prefix)):
+        return []
+    lines = first_lines(chains[0], 2**12)
+    is_own = lines and lines[0].lstrip("#").split()[:2] == ["weight", "minuslogpost"]
+    return chains if is_own or (_settings(root) and not exists(root + ".paramnames")) else []
+
+
+def _named(tables: list[TextTable]) -> Parameters:
+    names = tables[0].column_names()
+    for table in tables:
+        if table.column_names() != names or len(names) != table.n_columns:
+            raise InputError(
+                f"the first line of {table.path.name} does not name its {table.n_columns} "
+                "columns as Cobaya does, and as the other chains do; restore that line"
+            )
+    return Parameters.of(TextColumns(tables, range(2, len(names))), names[2:])
+
+
+def _evidence(path: Path) -> tuple[float, float] | None:
+    text = read_text(path) if path.is_file() else ""
+    found = re.search(rf"^logZ: *({NUMBER})\s+logZstd: *({NUMBER})", text, re.MULTILINE)
+    return (parse_number(found[1]), parse_number(found[2])) if found else None
+
+
+def _nested(
+    parameters: Parameters,
+    weights: Array,
+    sampled: Array,
+    evidence: tuple[float, float],
+    boosted: bool,
+) -> Run:
+    """Rebuild the nested run from Cobaya's copy of the posterior, where the raw files are gone."""
+    names = bookkeeping(parameters)
+    external = [name for name in names if name.startswith("minuslogprior__") and name[-3:] != "__0"]
+    terms = columns(parameters, [*external, "chi2"])
+    logZ, error = evidence
+    # PolyChord keeps every row until its weight underflows, so any other gap is forbidden volume.
+    underflows = weights.min() < 1e-100 * weights.max()
+    run = run_from_weights(
+        without(parameters, names),
+        sampled,
+        weights,
+        logZ + error**2 / 2,
+        gap="rows" if underflows else "forbidden",
+        mean_steps=True,
+        boosted_error=error if boosted else None,
+    )
+    logL, *priors = (np.append(terms[n], np.nan)[run.parameters.rows] for n in ["chi2", *external])
+    return unfolded(replace(run, reported_logZ=evidence), -logL / 2, priors, precision=1e-7)

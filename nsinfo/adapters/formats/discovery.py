@@ -1,0 +1,181 @@
+"""From a path to the format and root of a run."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from nsinfo.base.errors import InputError
+
+# A format that wraps another, or whose files look like another's, comes before it.
+FORMATS = (
+    "cobaya",
+    "polychord",
+    "multinest",
+    "ultranest",
+    "nested_fit",
+    "montepython",
+    "cosmosis",
+    "getdist",
+    "bilby",
+    "anesthetic",
+    "nautilus",
+    "dynesty",
+)
+# Any table of numbers passes for this one, so a folder is searched for it last.
+_LAST_RESORT = "lone_table"
+
+_MAX_DEPTH = 3
+_MAX_FOLDERS = 500
+_MAX_LISTED = 20
+_SAYS_NOTHING = re.compile(
+    r"\d?|test|chains?|run\d*|out(put|dir)?s?|results?|samples?|default|data|raw|mc(mc)?|pc|ns|mn"
+    r"|polychord|multinest|ultranest|label",
+    re.IGNORECASE,
+)
+
+
+class Found(NamedTuple):
+    """A run on disk, not yet read."""
+
+    format: ModuleType
+    root: str
+    files: list[Path]
+
+
+def locate(path: str) -> Found:
+    """Find the one run that a root, a file or a folder stands for."""
+    if not path or "\0" in path:
+        raise InputError("that is not a path; give a chain root, one of its files or its folder")
+    path = os.path.expanduser(path)  # noqa: PTH111  (Path would drop a final slash)
+    names = (*FORMATS, _LAST_RESORT)
+    if Path(path).is_file():
+        if found := _of_file(path, names):
+            return found
+        from nsinfo.adapters.formats import dynesty
+
+        if dynesty.is_pickle(Path(path)):
+            return Found(dynesty, path, [Path(path)])
+        problem = "is empty" if not Path(path).stat().st_size else "is in no format that is known"
+        raise _not_found(f"the file {problem}, or other files of its run are missing")
+
+    is_folder = Path(path).is_dir()
+    # MultiNest's roots end in a separator that is easily left off.
+    roots = [path] if is_folder else [path, path + "_", path + "-"]
+    if not (is_folder and Path(path).name in ("", "..")):
+        for name in names:
+            for root in roots:
+                if files := _module(name).files(root):
+                    return Found(_module(name), root, files)
+    if is_folder:
+        return _only_run(path)
+    folder = Path(path).parent
+    if not folder.is_dir():
+        raise InputError(f"there is no such file or folder as {folder}; check the path")
+    nearby = _listing([found.root for found in runs_in(str(folder))])
+    raise _not_found("no such file, and no run has this root" + (nearby and f" (nearby:{nearby})"))
+
+
+def runs_in(folder: str, names: tuple[str, ...] = FORMATS) -> list[Found]:
+    """Return the runs whose files lie directly in a folder, or that are one of its subfolders."""
+    runs: dict[str, Found] = {}
+    claimed: set[str] = set()
+    paths = sorted(Path(folder).expanduser().iterdir())
+    for path in paths:
+        if str(path) in claimed or path.name.startswith("."):
+            continue
+        found = _of_folder(path, names) if path.is_dir() else _of_file(str(path), names)
+        if found:
+            runs.setdefault(found.root, found)
+            claimed.update(map(str, found.files))
+    if found := _of_folder(Path(folder).expanduser(), names):
+        runs.setdefault(found.root, found)
+    return list(runs.values())
+
+
+def name_of(root: str) -> str:
+    """Return a name for tables: the root's own, or its folder's where that says more."""
+    path = Path(root).absolute()
+    own = path.name
+    if path.is_file():
+        own = re.sub(r"(_result)?\.\w+(\.gz)?$", "", own)
+    own = own.rstrip("-_.")
+    telling = (
+        part for part in (own, *path.parent.parts[:0:-1][:2]) if not _SAYS_NOTHING.fullmatch(part)
+    )
+    name = next(telling, own or path.parent.name)
+    # Repeats of one run differ in nothing else.
+    return f"{name}/{own}" if name != own and re.fullmatch(r"run\d+", own) else name
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    return import_module(f"nsinfo.adapters.formats.{name}")
+
+
+@cache
+def _endings(name: str) -> list[re.Pattern[str]]:
+    return [re.compile(f"(?:{ending})$") for ending in _module(name).ENDINGS]
+
+
+def _of_file(path: str, names: tuple[str, ...]) -> Found | None:
+    for name in names:
+        for ending in _endings(name):
+            if match := ending.search(path):
+                root = path[: match.start()] or "./"
+                if files := _module(name).files(root):
+                    return Found(_module(name), root, files)
+    return None
+
+
+def _of_folder(folder: Path, names: tuple[str, ...]) -> Found | None:
+    root = f"{folder}{os.sep}"
+    if found := _of_file(root, names):
+        return found
+    for name in names:
+        if files := _module(name).files(root):
+            return Found(_module(name), root, files)
+    return None
+
+
+def _levels(folder: Path) -> Iterator[list[Path]]:
+    level = [folder]
+    for _ in range(_MAX_DEPTH):
+        yield level
+        below = (path for one in level for path in sorted(one.iterdir()) if path.is_dir())
+        level = [
+            path for path in below if path.name[0] != "." and os.access(path, os.R_OK | os.X_OK)
+        ]
+        if len(level) > _MAX_FOLDERS:
+            return
+
+
+def _only_run(folder: str) -> Found:
+    """Return the run in a folder, looking in its subfolders if it has none itself."""
+    runs: dict[str, Found] = {}
+    for level in _levels(Path(folder)):
+        if runs := {found.root: found for one in level for found in runs_in(str(one))}:
+            break
+    runs = runs or {found.root: found for found in runs_in(folder, (_LAST_RESORT,))}
+    if not runs:
+        raise _not_found("the folder holds no run")
+    if len(runs) > 1:
+        raise InputError(f"the folder holds {len(runs)} runs; name one:{_listing(list(runs))}")
+    return runs.popitem()[1]
+
+
+def _listing(roots: list[str]) -> str:
+    more = [f"and {len(roots) - _MAX_LISTED} more"] if len(roots) > _MAX_LISTED else []
+    return "".join(f"\n  {root}" for root in [*sorted(roots)[:_MAX_LISTED], *more])
+
+
+def _not_found(problem: str) -> InputError:
+    formats = "".join(f"\n  {_module(name).LOOKS_FOR}" for name in FORMATS)
+    return InputError(
+        f"{problem}. Give the root, a file or the folder of one of these, or use "
+        f"nsinfo.from_arrays. Looked for:{formats}"
+    )

@@ -1,0 +1,84 @@
+"""CosmoMC and GetDist: ``ROOT_1.txt``, ... with ``ROOT.paramnames`` and ``ROOT.ranges``."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
+from nsinfo.adapters.chain_terms import BURN_IN_REMOVED, chain_run
+from nsinfo.adapters.formats.probes import existing, exists, is_folder_root, numbered
+from nsinfo.adapters.getdist_priors import (
+    noticing_lost_columns,
+    read_ranges,
+    read_settings,
+    with_ranges,
+)
+from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.text import TextColumns, TextTable, is_number, parse_number
+from nsinfo.adapters.weighted_table import nested_scale, without_volumes
+from nsinfo.base.errors import InputError
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.record import Run
+
+LOOKS_FOR = "CosmoMC, GetDist: ROOT_1.txt or ROOT.txt, with ROOT.paramnames"
+ENDINGS = (r"\.(txt|paramnames|ranges|inputparams|likelihoods|properties\.ini)", r"[_.]\d+\.txt")
+
+_BESIDE = (".paramnames", ".ranges", ".properties.ini", ".inputparams")
+
+
+def files(root: str) -> list[Path]:
+    """Return the files of the run at `root`."""
+    if not (exists(root + ".paramnames") or exists(root + ".ranges")):
+        return []
+    chains = chains_at(root)
+    return chains and [*chains, *existing(root, *_BESIDE)]
+
+
+def chains_at(root: str) -> list[Path]:
+    """Return the numbered chains or, if there are none, the single one."""
+    if is_folder_root(root):
+        return []
+    # ROOT_2.txt with names of its own is another run.
+    chains = numbered(root + "_") or numbered(root + ".")
+    own = [path for path in chains if not path.with_suffix(".paramnames").exists()]
+    return own or existing(root, ".txt")
+
+
+def read(root: str) -> Run:
+    """Read the run at `root`."""
+    tables = read_chains(chains_at(root))
+    weights, second = TextColumns(tables, [0, 1]).whole().T
+    parameters = _named(tables, Path(root + ".paramnames"))
+    scale = nested_scale(weights, second) if len(tables) == 1 else None
+    if scale == 0.5 and not any(name.startswith("loglike__") for name in parameters.names):
+        kept = without(parameters, bookkeeping(parameters))
+        lacking = "its dead points or its file of statistics"
+        run = without_volumes(kept, -second / 2, weights, lacking)
+        return replace(run, sampler="PolyChord or MultiNest").noting(*findings_of(tables))
+
+    cosmomc = read_settings(Path(root + ".inputparams"))
+    properties = read_settings(Path(root + ".properties.ini"))
+    parameters = with_ranges(parameters, read_ranges(Path(root + ".ranges")), cosmomc)
+    independent = scale or properties.get("sampler") in ("nested", "uncorrelated")
+    temperature = (cosmomc | properties).get("temperature", "1")
+    if not is_number(temperature) or not 0 < parse_number(temperature) < float("inf"):
+        raise InputError(f"the chain's temperature is given as {temperature!r}; mend that setting")
+    run = chain_run(
+        parameters,
+        weights,
+        second * (scale or 1),
+        None if independent else chain_numbers(tables),
+        temperature=parse_number(temperature),
+        flat_prior=bool(cosmomc) and not any(key.startswith("prior[") for key in cosmomc),
+    )
+    if properties.get("burn_removed", "F")[:1].upper() == "T" and run.chain is not None:
+        run = run.noting(BURN_IN_REMOVED)
+    is_cosmomc = bool(cosmomc) or "chi2_prior" in parameters.names
+    run = noticing_lost_columns(run) if is_cosmomc else run
+    return replace(run, sampler="CosmoMC" if is_cosmomc else "GetDist").noting(*findings_of(tables))
+
+
+def _named(tables: list[TextTable], path: Path) -> Parameters:
+    values, header = TextColumns(tables, range(2, tables[0].n_columns)), tables[0].column_names()
+    if not path.is_file() and len(header) == tables[0].n_columns:
+        return Parameters.of(values, header[2:])
+    return named_columns(values, path)

@@ -1,0 +1,162 @@
+"""MultiNest, also through PyMultiNest and MontePython: ``ROOTev.dat`` or ``ROOT.txt``."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nsinfo.adapters import montepython_params
+from nsinfo.adapters.chain_files import findings_of, same_columns
+from nsinfo.adapters.dead_birth import logzero_of, not_yet_dead
+from nsinfo.adapters.formats.probes import existing, exists
+from nsinfo.adapters.json_data import read_json
+from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.text import NUMBER, TextColumns, parse_number, read_table, read_text
+from nsinfo.adapters.weighted_table import without_volumes
+from nsinfo.base.errors import InputError
+from nsinfo.base.types import Array
+from nsinfo.run.births import run_from_births
+from nsinfo.run.dead_points import run_from_volumes, run_from_weights
+from nsinfo.run.nested import run_from_counts
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.record import Run
+
+LOOKS_FOR = "MultiNest, MontePython: ROOTev.dat, ROOTdead-birth.txt, or ROOT.txt with ROOTstats.dat"
+ENDINGS = (
+    r"(ev|stats|resume|post_equal_weights|post_separate(_strict)?)\.dat|(phys_)?live\.points"
+    r"|(dead|phys_live)-birth\.txt|summary\.txt|IS\.(points|ptprob|iterinfo)|(params|stats)\.json",
+    r"\.(txt|paramnames|ranges|arguments)",
+)
+
+_WITH_BIRTHS = ("dead-birth.txt", "phys_live-birth.txt")
+_WITHOUT_BIRTHS = ("ev.dat", "phys_live.points")
+_EQUAL = "post_equal_weights.dat"
+
+
+def files(root: str) -> list[Path]:
+    """Return the files of the run at `root`."""
+    found = _samples(root)
+    beside = found and [*existing(root, "stats.dat"), *_names(root)]
+    return found and [*found, *beside, *montepython_params.files_above(root)]
+
+
+def read(root: str) -> Run:
+    """Read the run at `root`."""
+    paths = _samples(root)
+    text = read_text(Path(root + "stats.dat")) if exists(root + "stats.dat") else ""
+    # The weights go with the first evidence; a second is that of importance nested sampling.
+    found = re.search(rf"Evidence\s*:\s*({NUMBER})\s*\+/-\s*({NUMBER})?", text)
+    reported = found and (parse_number(found[1]), parse_number(found[2]) if found[2] else None)
+    if paths[0].name.endswith((_WITH_BIRTHS[0], _WITHOUT_BIRTHS[0])):
+        run = _from_dead_points(root, paths)
+    else:
+        run = _from_posterior(root, paths[0], reported[0] if reported else None)
+    sampler = "MontePython + MultiNest" if montepython_params.files_above(root) else "MultiNest"
+    return replace(run, sampler=sampler, reported_logZ=reported if run.kind == "nested" else None)
+
+
+def _samples(root: str) -> list[Path]:
+    """Return the best source of samples that is there."""
+    pairs = [
+        existing(root, *pair) for pair in (_WITH_BIRTHS, _WITHOUT_BIRTHS) if exists(root + pair[0])
+    ]
+    if whole := [pair for pair in pairs if len(pair) == 2 and pair[1].stat().st_size]:
+        return whole[0]
+    is_multinest = pairs or existing(root, "stats.dat", _EQUAL, "phys_live.points")
+    posterior = existing(root, ".txt") if is_multinest else []
+    return posterior or (pairs[0][:1] if pairs else existing(root, _EQUAL))
+
+
+def _names(root: str) -> list[Path]:
+    # MontePython's root is X- and its names are in X.paramnames; PyMultiNest's are in JSON.
+    shorter = existing(root[:-1], ".paramnames") if root.endswith(("-", "_", ".")) else []
+    return [*existing(root, ".paramnames"), *shorter, *existing(root, "params.json")][:1]
+
+
+def _parameters(values: TextColumns, root: str) -> Parameters:
+    path = next(iter(_names(root)), Path(root + ".paramnames"))
+    if path.suffix == ".json":
+        names = _json_names(path)
+        numbered = [f"p{i}" for i in range(len(names), values.shape[1])]
+        parameters = Parameters.of(values, [*names, *numbered])
+    else:
+        parameters = named_columns(values, path)
+    for log_param in montepython_params.files_above(root):
+        parameters = montepython_params.described(parameters, log_param, nested=True)
+    return without(parameters, bookkeeping(parameters))
+
+
+def _json_names(path: Path) -> list[str]:
+    names = read_json(path)
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{path.name} is not a JSON list of names; mend it or remove it")
+    return names
+
+
+def _from_posterior(root: str, path: Path, logZ: float | None) -> Run:
+    table = read_table(path)
+    if path.name.endswith(_EQUAL):
+        parameters = _parameters(TextColumns([table], range(table.n_columns - 1)), root)
+        run = without_volumes(parameters, table.read([-1])[:, 0], None, "ev.dat")
+        return run.noting(*table.findings)
+    weights, chi2 = table.read([0, 1]).T
+    parameters = _parameters(TextColumns([table], range(2, table.n_columns)), root)
+    if logZ is None:
+        run = without_volumes(parameters, -chi2 / 2, weights, "stats.dat")
+    elif weights.sum() < 0.99:
+        raise InputError(
+            f"{path.name} is truncated: its weights add up to {weights.sum():.3g}, not 1; "
+            "copy the file again"
+        )
+    else:
+        run = run_from_weights(parameters, -chi2 / 2, weights, logZ, gap="rows", mean_steps=False)
+    return run.noting(*table.findings)
+
+
+def _from_dead_points(root: str, paths: list[Path]) -> Run:
+    """Read rows of parameters, logL, [birth,] ln dX and mode. The live rows lack ln dX."""
+    n_ends = 2 if paths[0].name.endswith(_WITH_BIRTHS[0]) else 1
+    dead, *live = tables = [read_table(path) for path in paths]
+    found = dead.read(range(-n_ends - 2, 0))
+    ends, log_volumes, modes = found[:, :n_ends], found[:, -2], found[:, -1]
+    rows, live_modes = np.arange(len(dead)), np.empty(0)
+    for table in live:
+        same_columns(dead, table, 1)
+        found = table.read(range(-n_ends - 1, 0))
+        alive = not_yet_dead(dead, ends, table, found[:, :n_ends])
+        rows, live_modes = np.append(rows, len(dead) + alive), found[alive, -1]
+        ends = np.vstack([ends, found[alive, :n_ends]])
+    values = TextColumns(tables, range(dead.n_columns - n_ends - 2))
+    parameters, logL = _parameters(values, root).take(rows), ends[:, 0]
+
+    if np.ptp(modes) > 0:
+        # Separated modes shrink at rates of their own, so only MultiNest's volumes hold.
+        volumes = np.append(log_volumes, _live_volumes(log_volumes, modes, live_modes))
+        run = run_from_volumes(parameters, logL, volumes)
+    elif n_ends == 2:
+        run = run_from_births(parameters, logL, ends[:, 1], logzero=logzero_of(logL, ends[:, 1]))
+    else:
+        nlive = _live_count(log_volumes, len(live[0]) if live else None, paths[-1])
+        run = run_from_counts(parameters, logL, nlive, final_live=bool(live))
+    return run.noting(*findings_of(tables))
+
+
+def _live_volumes(log_volumes: Array, modes: Array, live_modes: Array) -> Array:
+    """A mode's live points share what is left of it, which gives each that of its last death."""
+    last = dict(zip(modes.tolist(), log_volumes.tolist(), strict=True))
+    return np.array([last.get(mode, log_volumes[-1]) for mode in live_modes.tolist()])
+
+
+def _live_count(log_volumes: Array, n_live_rows: int | None, path: Path) -> int:
+    steps = -np.diff(log_volumes)
+    step = float(np.median(steps)) if steps.size else 0.0
+    implied = round(1 / step) if step > 1e-9 else 0
+    if n_live_rows is None:
+        return implied
+    if implied and abs(n_live_rows - implied) > 0.05 * implied + 1:
+        raise InputError(
+            f"{path.name} has {n_live_rows} rows but the run had {implied} live points, so it is "
+            "truncated or from another run; copy the file again"
+        )
+    return n_live_rows

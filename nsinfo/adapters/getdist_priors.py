@@ -1,0 +1,105 @@
+"""What GetDist's ranges and CosmoMC's settings say of a chain's prior."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nsinfo.adapters.paramnames import bookkeeping, columns
+from nsinfo.adapters.text import is_number, parse_number, read_text
+from nsinfo.run.parameters import Parameters
+from nsinfo.run.prior import Prior
+from nsinfo.run.record import Run
+
+
+class Range(NamedTuple):
+    """Hard limits, which are infinite where there are none."""
+
+    low: float
+    high: float
+    periodic: bool = False
+
+    @property
+    def is_box(self) -> bool:
+        """Whether the limits are finite and leave room to vary."""
+        return -math.inf < self.low < self.high < math.inf
+
+
+def read_ranges(path: Path) -> dict[str, Range]:
+    """Read lines of ``name low high [periodic]``, where ``N`` is no limit."""
+    lines = [line.split() for line in read_text(path).splitlines()] if path.is_file() else []
+    return {
+        words[0].removesuffix("*"): Range(
+            parse_number(words[1]) if is_number(words[1]) else -math.inf,
+            parse_number(words[2]) if is_number(words[2]) else math.inf,
+            words[-1].upper() in ("T", "TRUE", "PERIODIC"),
+        )
+        for words in lines
+        if len(words) in (3, 4) and not words[0].startswith("#")
+    }
+
+
+def read_settings(path: Path) -> dict[str, str]:
+    """Read lines of ``key = value``, or none if there is no such file."""
+    text = read_text(path) if path.is_file() else ""
+    lines = (line.partition("=") for line in text.splitlines() if not line.startswith("#"))
+    return {key.strip(): value.strip() for key, _, value in lines}
+
+
+def with_ranges(
+    parameters: Parameters, ranges: Mapping[str, Range], settings: Mapping[str, str]
+) -> Parameters:
+    """Declare the priors: flat within the ranges, or as CosmoMC's ``.inputparams`` has them."""
+    boxes = {name: limits for name, limits in ranges.items() if limits.is_box}
+    derived, own = parameters.derived or frozenset(), bookkeeping(parameters)
+    sampled = [name for name in parameters.names if name not in derived and name not in own]
+    priors = {
+        name: Prior.uniform(boxes[name].low, boxes[name].high, periodic=boxes[name].periodic)
+        for name in sampled
+        if name in boxes
+    }
+    gaussians = _gaussians(settings)
+    for name in gaussians.keys() & priors.keys():
+        priors[name] = replace(priors[name], family="norm", arguments=gaussians[name])
+
+    terms = columns(
+        parameters, [name for name in ("chi2_prior", "minuslogprior__0") if name in own]
+    )
+    varying = {name for name, values in terms.items() if np.ptp(values) > 0}
+    if "minuslogprior__0" in varying:
+        # Cobaya's ranges span priors of any shape, and do not say which are flat.
+        return parameters
+    combined = any(key.startswith("linear_combination") for key in settings)
+    explained = bool(gaussians) and not combined and not gaussians.keys() & derived
+    return replace(
+        parameters,
+        priors=priors,
+        joint_prior=bool(derived & boxes.keys()) or bool(varying and not explained),
+        incomplete=bool(boxes.keys() - set(parameters.names)),
+    )
+
+
+def noticing_lost_columns(run: Run) -> Run:
+    """Mark a CosmoMC chain whose likelihood varies in far more directions than it has columns."""
+    late = slice(len(run) // 2, None)
+    weights, logL = run.weights[late], run.logL[late]
+    if not weights.any():
+        return run
+    d = 2 * np.average((logL - np.average(logL, weights=weights)) ** 2, weights=weights)
+    n_sampled = len(run.names) - len(run.parameters.derived or ())
+    if d <= 1.5 * n_sampled + 2:
+        return run
+    return replace(run, parameters=replace(run.parameters, incomplete=True))
+
+
+def _gaussians(settings: Mapping[str, str]) -> dict[str, dict[str, float]]:
+    found = {}
+    for key, value in settings.items():
+        name, words = re.fullmatch(r"prior\[(.+)\]", key), value.split()
+        if name and len(words) == 2 and all(map(is_number, words)) and parse_number(words[1]) > 0:
+            found[name[1]] = {"loc": parse_number(words[0]), "scale": parse_number(words[1])}
+    return found

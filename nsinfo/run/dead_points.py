@@ -1,0 +1,272 @@
+"""Build a nested `Run` from dead points that come with weights or volumes, but no live counts.
+
+A row's volume over the volume left after it is one over the live count, so the counts, and with
+them the true errors of nested sampling, can be read back from the weights.
+"""
+
+import math
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding
+from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas import volumes
+from nsinfo.formulas.live_counts import fall_through_plateaus
+from nsinfo.formulas.moments import log_sum, normalised
+from nsinfo.run.likelihoods import MAX_ROWS, checked_logL, per_row, without_stand_ins
+from nsinfo.run.nested import after_discards, nested_run, run_from_counts
+from nsinfo.run.parameters import Deferred, Parameters, Values
+from nsinfo.run.record import Run
+from nsinfo.run.weighted import checked_weights
+
+Gap: TypeAlias = Literal["none", "rows", "forbidden"]
+
+# Smaller weights are subnormal, or soon will be, and have lost their digits.
+_SMALLEST_WEIGHT = 1e-290
+_LOG_VOLUME_SLACK = 0.15
+_NEGLIGIBLE_WEIGHT = 1e-5
+_MIN_ROWS = 12
+
+
+class _Ladder(NamedTuple):
+    """The live counts that a list of volumes implies."""
+
+    counts: Array
+    log_total: float
+    mean_steps: bool  # whether the sampler shrank by n/(n+1), not by exp(−1/n)
+    whole: bool  # whether the counts are whole numbers, as those of a single mode are
+
+    def compression(self, counts: Array) -> Array:
+        return np.log1p(1 / counts) if self.mean_steps else 1 / counts
+
+
+def run_from_weights(
+    parameters: Parameters,
+    logL: ArrayLike,
+    weights: ArrayLike,
+    logZ: float | None,
+    *,
+    gap: Gap = "none",
+    mean_steps: bool | None = None,
+    n_prior: int = 0,
+    boosted_error: float | None = None,
+) -> Run:
+    """Build a run from dead and final live points, in any order, and their posterior weights.
+
+    Parameters
+    ----------
+    logZ
+        The evidence that goes with the weights. None says that the rows start at the whole prior.
+    gap
+        What it means if the rows cover less than the prior: an error, early rows that the sampler
+        left out, or forbidden draws that it threw away.
+    mean_steps
+        Whether the sampler shrank volumes by n/(n+1) a step; None judges by the volumes.
+    n_prior
+        The number of initial draws, where that exceeds the live count.
+    boosted_error
+        The error of `logZ`, if the rows include points that were never live.
+    """
+    logL = checked_logL(logL, parameters.rows.size)
+    weights = checked_weights(weights, logL.size)
+    order = np.argsort(logL, kind="stable")
+    logL, weights = without_stand_ins(logL[order]), weights[order]
+    known = (weights > _SMALLEST_WEIGHT * weights.max()) & (logL > -np.inf)
+    if known.sum() < _MIN_ROWS:
+        raise InputError(
+            f"the run is unfinished, or its file is truncated: only {known.sum()} rows have any "
+            "weight. Resume the sampler until it converges"
+        )
+    log_weights = np.log(weights[known] / weights.sum()) + (logZ or 0.0)
+    # dynesty weighs a step by the mean of the likelihoods at its two ends.
+    trapezoid = np.logaddexp(logL, np.append(-np.inf, logL[:-1])) - math.log(2)
+    readings = (log_weights - logL[known], log_weights - trapezoid[known])
+    log_volumes = min(readings, key=lambda v: float(np.median(np.abs(np.diff(v, 2)))))
+
+    # A later row without weight is a failed replacement, which was never alive.
+    n_early = int(known.argmax())
+    rows = np.append(np.arange(n_early), np.flatnonzero(known))
+    ladder = _ladder(log_volumes, mean_steps)
+    if boosted_error:
+        gain = normalised(log_weights)[0] @ (logL[known] - (logZ or 0.0))
+        picked, ladder = _thinned(log_volumes, max(gain / boosted_error**2, 2.0))
+        rows = np.append(np.arange(n_early), rows[n_early:][picked])
+    depth = None if logZ is None else -ladder.log_total
+    own = None if ladder.whole or boosted_error else log_volumes
+    return _assemble(parameters.take(order[rows]), logL[rows], ladder, own, depth, gap, n_prior)
+
+
+def run_from_volumes(parameters: Parameters, logL: ArrayLike, log_volumes: ArrayLike) -> Run:
+    """Build a run from all its dead and final live points, and the prior volume of each."""
+    logL = checked_logL(logL, parameters.rows.size)
+    order = np.argsort(logL, kind="stable")
+    log_volumes = per_row(log_volumes, "the log volumes", logL.size)[order]
+    if logL.size < _MIN_ROWS or not np.isfinite(log_volumes).all():
+        raise InputError("the prior volumes are too few or not finite; use a finished run")
+    ladder = _ladder(log_volumes, None)
+    contours, own = without_stand_ins(logL[order]), None if ladder.whole else log_volumes
+    return _assemble(parameters.take(order), contours, ladder, own, -ladder.log_total, "none", 0)
+
+
+def _tails(log_volumes: Array) -> Array:
+    """Return ln X before each row and after the last."""
+    steps = -np.diff(log_volumes[-_MIN_ROWS:])
+    # Final live points share the volume equally. Without them, it would go on shrinking.
+    shrinking = steps.min() > 1e-7 and np.ptp(steps) < 0.2 * steps.min()
+    left = log_volumes[-1] - (math.log(math.expm1(steps.mean())) if shrinking else 0.0)
+    return np.logaddexp.accumulate(np.append(log_volumes, left)[::-1])[::-1]
+
+
+def _ladder(log_volumes: Array, mean_steps: bool | None) -> _Ladder:
+    tails, ratios = _tails(log_volumes), -np.diff(log_volumes, append=log_volumes[-1])
+    local = 1 / np.maximum(ratios, 1e-9)
+    if mean_steps is None:
+        # Successive volumes differ by 1/n in the log, or else by nearly 1/(n + ½).
+        fractions = local[ratios > 1e-6] % 1
+        mean_steps = bool(fractions.size and np.median(np.abs(fractions - 0.5)) < 0.25)
+    counts = np.exp(np.clip(tails[1:] - log_volumes, -30, 30))
+    if mean_steps:
+        rounded = np.round(counts)
+    else:
+        has_live = ratios[-2] < 1e-7
+        rounded = np.floor(counts + 1.25 - has_live * np.exp(log_volumes[-1] - log_volumes))
+        rounded = np.where(np.abs(local - counts) < 2, np.round(local), rounded)
+    # Modes that shrink apart, each with its own points, make the counts jump from row to row.
+    jumps = np.abs(np.diff(counts)) > 1.5 + 0.02 * counts[1:]
+    if jumps.mean() < 0.005 and rounded.min() >= 1:
+        return _Ladder(rounded, float(tails[0]), mean_steps, True)
+    counts = counts if mean_steps else 1 / np.log1p(1 / counts)
+    return _Ladder(counts, float(tails[0]), mean_steps, False)
+
+
+def _thinned(log_volumes: Array, nlive: float) -> tuple[IntArray, _Ladder]:
+    """Pick the rows that stand one step of a run with `nlive` points apart."""
+    tails = _tails(log_volumes)
+    steps = np.diff(np.round((tails[0] - tails) * nlive))
+    picked = np.flatnonzero(steps)
+    return picked, _Ladder(nlive / steps[picked], float(tails[0]), True, False)
+
+
+def _assemble(
+    parameters: Parameters,
+    logL: Array,
+    ladder: _Ladder,
+    own_volumes: Array | None,
+    depth: float | None,
+    gap: Gap,
+    n_prior: int,
+) -> Run:
+    """Join the rows that have a volume to those before them, which reach ln X = −`depth`."""
+    n_early = logL.size - ladder.counts.size
+    nlive = ladder.counts[0] if ladder.whole else round(1 / np.mean(1 / ladder.counts[:30]))
+    nlive = max(float(nlive), 2.0)
+    early, excess = _early_counts(logL[:n_early], ladder, nlive, depth, n_prior)
+    is_forbidden = gap == "forbidden" or (gap == "none" and logL[0] == -np.inf)
+    n_missing = 0
+    if excess > 0 and gap == "rows":
+        n_missing = round(excess / float(ladder.compression(np.array(nlive))))
+    elif n_early and 0 < excess < 0.3 * (total := ladder.compression(early).sum()):
+        early = early if is_forbidden else early * total / (total + excess)
+    elif excess < -_LOG_VOLUME_SLACK or (excess > _LOG_VOLUME_SLACK and not is_forbidden):
+        raise _mismatch(excess)
+    if n_missing > min(100 * logL.size, MAX_ROWS):
+        raise _mismatch(excess)
+
+    counts = np.concatenate([np.full(n_missing, nlive), early, ladder.counts])
+    parameters, logL = _with_missing_rows(parameters, logL, n_missing)
+    run = (
+        run_from_counts(parameters, logL, counts)
+        if ladder.whole
+        else nested_run(parameters, logL, counts)
+    )
+    if own_volumes is not None:
+        run = replace(run, log_prior_ratio=_to_own_volumes(counts, own_volumes))
+    if n_missing:
+        run = _noting_missing_rows(run, n_missing)
+    return after_discards(run, -excess, nlive) if is_forbidden and excess > 0 else run
+
+
+def _early_counts(
+    logL: Array, ladder: _Ladder, nlive: float, depth: float | None, n_prior: int
+) -> tuple[Array, float]:
+    """Return the counts of the first rows, whose weights underflow, and the depth unexplained."""
+
+    def after_surplus(surplus: float) -> Array:
+        return nlive + np.maximum(min(surplus, logL.size) - np.arange(logL.size), 0)
+
+    counts = after_surplus(n_prior - nlive)
+    if depth is None:
+        return counts, 0.0
+    step = float(ladder.compression(np.array(nlive)))
+    slack = max(3 * step, 0.01)
+    excess = depth - ladder.compression(counts).sum()
+    if excess < -slack:
+        # A sampler that drew more points than it keeps alive first lets the surplus die.
+        saved = np.cumsum(step - ladder.compression(nlive + 1 + np.arange(logL.size)))
+        counts = after_surplus(float(np.searchsorted(saved, logL.size * step - depth) + 1))
+    elif excess > slack and logL.size:
+        counts = fall_through_plateaus(logL, counts)
+    excess = float(depth - ladder.compression(counts).sum())
+    return counts, excess if abs(excess) > slack else 0.0
+
+
+def _mismatch(excess: float) -> InputError:
+    return InputError(
+        f"the rows' prior volumes add up to exp({-excess:.3g}), not 1, so the weights, likelihoods "
+        "and evidence do not belong together; use the sampler's whole, unedited output"
+    )
+
+
+def _to_own_volumes(counts: Array, log_volumes: Array) -> Array:
+    """Return what gives each row its own volume, not one shared with a row of another mode."""
+    widths = volumes.log_widths(counts)
+    known = slice(counts.size - log_volumes.size, None)
+    before = np.cumsum(1 / counts) - 1 / counts
+    own = np.log(-np.expm1(-1 / counts)) - before
+    own[-1] = -before[-1]
+    ratio = np.zeros(counts.size)
+    ratio[known] = own[known] - widths[known]
+    ratio[known] += log_sum(widths[known]) - log_sum(own[known])
+    return ratio
+
+
+class _AndBlankRow(Deferred):
+    """A table with one more row, of NaN."""
+
+    def __init__(self, values: Values) -> None:
+        self._values = values
+        self.shape = (values.shape[0] + 1, values.shape[1])
+
+    def __getitem__(self, rows: IntArray, /) -> Array:
+        values = np.full((rows.size, self.shape[1]), np.nan)
+        real = rows < self.shape[0] - 1
+        values[real] = self._values[rows[real]]
+        return values
+
+
+def _with_missing_rows(parameters: Parameters, logL: Array, n: int) -> tuple[Parameters, Array]:
+    """Stand in for `n` first rows, so that the noise of their compression counts in the errors."""
+    if not n:
+        return parameters, logL
+    slope = max((logL[_MIN_ROWS - 1] - logL[0]) / (_MIN_ROWS - 1), 1e-6) if logL[0] > -np.inf else 0
+    rows = np.append(np.full(n, parameters.values.shape[0]), parameters.rows)
+    blank = replace(parameters, values=_AndBlankRow(parameters.values), rows=rows, cube_values=None)
+    return blank, np.append(logL[0] - slope * np.arange(n, 0, -1), logL)
+
+
+def _noting_missing_rows(run: Run, n_missing: int) -> Run:
+    if (share := run.weights[:n_missing].sum()) > _NEGLIGIBLE_WEIGHT:
+        raise InputError(
+            f"about {n_missing} first rows are missing, with {share:.1e} of the posterior, or the "
+            "evidence is from another run; a nested run has no burn-in, so restore the whole file"
+        )
+    message = (
+        f"The file leaves out about {n_missing} first rows, whose weight is negligible. Rows "
+        "without parameter values stand in for them, so the totals and their errors hold; results "
+        "that lean on the edge of the prior, as at a small beta, need the sampler's dead points."
+    )
+    return run.noting(Finding("early-rows-missing", message, "note"))
