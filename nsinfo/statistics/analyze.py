@@ -30,6 +30,9 @@ def analyze(
     its variance (Handley & Lemos, arXiv:1903.06682). Logarithms are natural. The errors cover the
     unknown prior volumes or the sampling noise, not a sampler's failure to find a peak.
 
+    An MCMC chain gives logZ and D_KL only if the prior of every sampled parameter is known, from
+    its files or from ``prior=``. They then rest on a fitted density, and are marked `approximate`.
+
     Parameters
     ----------
     source
@@ -82,15 +85,16 @@ def uncovered_reason(tempered: Run, beta: float) -> str | None:
 
 def summarise(run: Run, n_draws: int, rng: RNGLike) -> Summary:
     """Return the summary of a vetted run, without warning of its findings."""
-    found = totals(run, n_draws, run.generator(rng))
+    generator = run.generator(rng)
+    found = totals(run, n_draws, generator)
     n_eff = effective_samples(run)
-    findings = [*run.findings, *_sample_size(n_eff), *_against_sampler(run, found)]
-    if found.D_KL is None:
-        message = (
-            "Posterior samples hold no prior volumes, so logZ and D_KL are unknown. Use a nested "
-            "sampling run for those."
-        )
-        findings.append(Finding("no-evidence", message, "note"))
+    findings = [*run.findings, *sample_size_findings(n_eff), *_against_sampler(run, found)]
+    if run.kind == "posterior":
+        # Here, so that nested runs do not pay for importing the density fit.
+        from nsinfo.statistics.chain_evidence import with_evidence
+
+        found, finding = with_evidence(run, found, generator)
+        findings.append(finding)
     return Summary(
         *found,
         n_eff=n_eff,
@@ -98,12 +102,14 @@ def summarise(run: Run, n_draws: int, rng: RNGLike) -> Summary:
         n_samples=len(run),
         name=run.name,
         beta=run.beta,
+        approximate=run.kind == "posterior" and found.D_KL is not None,
         findings=worst_first(findings),
         run=run,
     )
 
 
-def _sample_size(n_eff: float) -> list[Finding]:
+def sample_size_findings(n_eff: float) -> list[Finding]:
+    """Report a posterior that rests on few effective samples."""
     if n_eff >= FEW_SAMPLES:
         return []
     message = (

@@ -109,12 +109,15 @@ class Summary(Result):
     def table(self) -> Table:
         """Return the four totals."""
         rows: list[list[Cell]] = [
-            [self._symbol(name), getattr(self, name), meaning]
-            for name, meaning in _MEANINGS.items()
+            [self._symbol(name), getattr(self, name), self._meaning(name)] for name in _MEANINGS
         ]
         notes = [self.units, f"beta = {self.beta:g}"] if self.beta != 1 else [self.units]
         title = f"{self.name or 'Run'} ({', '.join(notes)})"
         return Table(["statistic", "value", "meaning"], rows, title)
+
+    def _meaning(self, name: str) -> str:
+        rough = self.approximate and name in ("logZ", "D_KL")
+        return _MEANINGS[name] + (" (approximate)" if rough else "")
 
     def _symbol(self, name: str) -> Symbol:
         natural = symbol(name)

@@ -1,0 +1,175 @@
+"""The divergence between runs that share parameters but no rows."""
+
+import numpy as np
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.findings import Finding
+from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.dependence import is_derived
+from nsinfo.formulas.mixture import thinned
+from nsinfo.formulas.mixture_divergence import Cloud, two_sample_divergence
+from nsinfo.formulas.unbounding import better_as_scores, log_normal, probit
+from nsinfo.run.prior import Prior
+from nsinfo.run.record import Run
+from nsinfo.statistics import halves
+
+# Measured by tests/benchmarks/run_divergence.py.
+MAX_DIMENSION = 20
+_FLOOR = 0.01
+_GAUSSIAN_TAIL_ERROR = 0.25
+_MAX_EXTRAPOLATED = 0.5
+_WORTH_MENTIONING = 0.1
+_RESAMPLES = 24
+_CHAIN_BATCHES = 32
+_MAX_ROWS = 10_000
+_TEST_ROWS = 2000
+
+
+def by_densities(
+    p: Run, q: Run, names: list[str]
+) -> tuple[list[str], tuple[float, float] | None, list[Finding]]:
+    """Return the parameters used, the divergence with its error if there is one, and findings."""
+    names, findings = _free_names(p, q, names)
+
+    def unknown(code: str, reason: str) -> tuple[list[str], None, list[Finding]]:
+        return names, None, [*findings, Finding(code, f"The divergence is unknown: {reason}")]
+
+    if len(names) > MAX_DIMENSION:
+        reason = f"fitted densities are tested up to {MAX_DIMENSION} parameters"
+        return unknown("too-many-dimensions", f"{reason}. Choose fewer with parameters=.")
+    clouds = [_cloud(run, names, seed) for seed, run in enumerate((p, q))]
+    fewest, needed = min(cloud.n_eff for cloud in clouds), halves.samples_needed(len(names))
+    if fewest < needed:
+        reason = f"one run has {fewest:.0f} independent samples, and {needed} are needed"
+        return unknown("too-few-samples", f"{reason}. Sample more, or choose fewer parameters=.")
+
+    found = two_sample_divergence(*_in_common_coordinates(p, q, names, clouds))
+    cure = "Take the other direction, or reweight one run into the other with nsinfo.reweight."
+    unfounded = found.extrapolated > _MAX_EXTRAPOLATED and not found.gaussian_q
+    if unfounded or _share_never_sampled(clouds[0], q, names) > 0.01:
+        return unknown("no-overlap", f"much of p lies where q has no samples. {cure}")
+    if found.extrapolated > _WORTH_MENTIONING:
+        message = (
+            f"{found.extrapolated:.2g} nats come from beyond q's samples, where its tails are "
+            f"taken to be Gaussian. {cure}"
+        )
+        findings.append(Finding("extrapolated", message))
+    tails = found.extrapolated * (_GAUSSIAN_TAIL_ERROR if found.gaussian_q else 2)
+    error = float(np.linalg.norm([found.noise, found.drift, tails, _FLOOR]))
+    return names, (found.D_KL, error), findings
+
+
+def _columns(run: Run, names: list[str], rows: IntArray) -> Array:
+    x = np.column_stack([run.column(name)[rows] for name in names])
+    if not np.isfinite(x).all():
+        bad = names[int(np.isfinite(x).all(axis=0).argmin())]
+        raise InputError(f"{bad} is NaN or infinite in some samples; leave it out of parameters=")
+    return x
+
+
+def _free_names(p: Run, q: Run, names: list[str]) -> tuple[list[str], list[Finding]]:
+    """Leave out functions of other parameters: they change no divergence, but have no density."""
+    tables = []
+    for run in (p, q):
+        rows, weights = thinned(run.weights, _TEST_ROWS)
+        x = _columns(run, names, rows)
+        mean, scale = halves.location_and_scale(x, weights)
+        tables.append(((x - mean) / scale, run.moments.deviations[rows], weights))
+    kept: list[int] = []
+    for i, name in enumerate(names):
+        fixed = [not np.ptp(x[:, i]) for x, _, _ in tables]
+        derived = [
+            still
+            or (
+                not _all_sampled(run, [names[j] for j in (*kept, i)])
+                and is_derived(x[:, i], x[:, kept], fit, weights)
+            )
+            for run, still, (x, fit, weights) in zip((p, q), fixed, tables, strict=True)
+        ]
+        moved = (
+            all(fixed) and p.column(name)[p.weights.argmax()] != q.column(name)[q.weights.argmax()]
+        )
+        if derived[0] != derived[1] or fixed[0] != fixed[1] or moved:
+            raise InputError(
+                f"{name} is fixed, or a function of other parameters, in one run and not likewise "
+                "in the other, so their densities cannot be compared; leave it out of parameters="
+            )
+        kept += [] if derived[0] else [i]
+        if len(kept) > MAX_DIMENSION:
+            return names, []
+    if not kept:
+        raise InputError("none of the shared parameters varies; choose others with parameters=")
+    dropped = ", ".join(name for i, name in enumerate(names) if i not in kept)
+    message = (
+        f"Left out as fixed, or as functions of the parameters before them: {dropped}. If they "
+        "were sampled freely, the divergence is of the others alone."
+    )
+    return [names[i] for i in kept], [Finding("derived-left-out", message, "note")] * bool(dropped)
+
+
+def _all_sampled(run: Run, names: list[str]) -> bool:
+    """Say whether the source vouches for these being free, however tightly they are correlated."""
+    derived, cube = run.parameters.derived, run.parameters.cube_values
+    if derived is not None:
+        return derived.isdisjoint(names)
+    return cube is not None and cube.shape[1] >= len(run.names)
+
+
+def _cloud(run: Run, names: list[str], seed: int) -> Cloud:
+    rows, weights = halves.distinct_rows(run, run.samples[:, [*map(run.parameters.index, names)]])
+    few, weights = thinned(weights, _MAX_ROWS)
+    rows = rows[few]
+    x = _columns(run, names, rows)
+    # A fixed seed, so that the value does not depend on the seed of the error draws.
+    rng = np.random.default_rng(seed)
+    resampled = weights * np.array([_jitter(run, rows, rng) for _ in range(_RESAMPLES)])
+    resampled /= resampled.sum(axis=1, keepdims=True)
+    n_eff = halves.independent_samples(run, x, weights)
+    return Cloud(x, weights, halves.second_half(run, weights), n_eff, resampled)
+
+
+def _jitter(run: Run, rows: IntArray, rng: np.random.Generator) -> Array:
+    """Return factors on the rows' weights that stand for another run of the same sampler."""
+    if run.chain is not None:
+        batch = np.arange(rows.size) * _CHAIN_BATCHES // rows.size
+        return rng.exponential(size=_CHAIN_BATCHES)[batch]
+    widths = rng.exponential(size=len(run))
+    if run.nlive is None:
+        return widths[rows]
+    log_volume = np.cumsum((1 - widths) / run.nlive)[rows]
+    return np.asarray(widths[rows] * np.exp(log_volume - log_volume.max()))
+
+
+def _in_common_coordinates(p: Run, q: Run, names: list[str], clouds: list[Cloud]) -> list[Cloud]:
+    """Apply one bijection to both clouds, which leaves their divergence as it is."""
+    x = np.vstack([cloud.x for cloud in clouds])
+    first = np.arange(len(x)) < len(clouds[0].x)
+    pooled = np.concatenate([cloud.weights for cloud in clouds])
+    priors = [_common_prior(p, q, name, column) for name, column in zip(names, x.T, strict=True)]
+    pairs = list(zip(priors, x.T, strict=True))
+    scores = probit(np.column_stack([prior.cdf(column) for prior, column in pairs]))
+    slopes = np.column_stack([prior.logpdf(column) for prior, column in pairs]) - log_normal(scores)
+    chosen = better_as_scores(x, scores, slopes, [pooled * first, pooled * ~first])
+    x = np.where(chosen, scores, x)
+    mean, scale = halves.location_and_scale(x, pooled)
+    x = (x - mean) / scale
+    return [clouds[0]._replace(x=x[first]), clouds[1]._replace(x=x[~first])]
+
+
+def _common_prior(p: Run, q: Run, name: str, values: Array) -> Prior:
+    prior = p.parameters.priors.get(name)
+    if prior and prior == q.parameters.priors.get(name) and np.isfinite(prior.logpdf(values)).all():
+        return prior
+    margin = np.ptp(values) / values.size
+    return Prior.uniform(values.min() - margin, values.max() + margin)
+
+
+def _share_never_sampled(cloud: Cloud, q: Run, names: list[str]) -> float:
+    """Return p's mass beyond the range of a run that covered its whole prior."""
+    if q.kind == "posterior":
+        return 0.0
+    allowed = q.samples[q.logL + q.log_prior_weights > -np.inf][
+        :, [*map(q.parameters.index, names)]
+    ]
+    outside = (cloud.x < np.nanmin(allowed, axis=0)) | (cloud.x > np.nanmax(allowed, axis=0))
+    return float((cloud.weights @ outside).max())

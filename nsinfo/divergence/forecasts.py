@@ -1,0 +1,250 @@
+"""What an experiment will teach, before any sampling."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.table import Cell, Table, symbol
+from nsinfo.base.types import Array, IntArray
+from nsinfo.divergence import inputs
+from nsinfo.divergence.inputs import Units, nats_per
+from nsinfo.divergence.normals import Gain
+from nsinfo.formulas import gaussians
+from nsinfo.formulas.moments import effective_size, moments
+from nsinfo.run.prior import Prior
+
+MAX_PARAMETERS = 500
+_FAR_FROM_EDGE = 6.0
+_SIZES = (2**15, 2**18)
+_MAX_VALUES = 2**25
+_ENOUGH_POINTS = 15_000
+_MIN_POINTS = 2000
+
+_Pair = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast(Gain):
+    """The expected D_KL and d. ``forecast["H0"]`` gives one parameter's, marginalised.
+
+    Attributes
+    ----------
+    parameters
+        Each parameter's `Gain`. Their sum falls short of the total by what correlations hold.
+    closed_form
+        False if an edge or the shape of the prior called for numerical integration.
+    """
+
+    parameters: Mapping[str, Gain] = field(default_factory=dict)
+    closed_form: bool = True
+
+    def __getitem__(self, name: str) -> Gain:
+        return self.parameters[name]
+
+    def table(self) -> Table:
+        """Return each parameter's gain, and the total."""
+        gains = [*self.parameters.items(), ("total", self)]
+        rows: list[list[Cell]] = [[name, round(g.D_KL, 3), round(g.d, 3)] for name, g in gains]
+        return Table(["parameter", symbol("D_KL"), symbol("d")], rows, f"Forecast ({self.units})")
+
+    @property
+    def reading(self) -> str:
+        """What the numbers mean, in plain words."""
+        joint = self.D_KL - sum(gain.D_KL for gain in self.parameters.values())
+        held = f", {joint:.1f} of them in correlations" if joint >= 0.05 else ""
+        return (
+            f"A Gaussian likelihood would constrain about {self.d:.1f} parameters and teach "
+            f"{self.D_KL:.1f} {self.units}{held}."
+        )
+
+    def _contents(self) -> Mapping[str, Any]:
+        each = {name: {"D_KL": g.D_KL, "d": g.d} for name, g in self.parameters.items()}
+        return {**super()._contents(), "closed_form": self.closed_form, "parameters": each}
+
+
+def volume_ratio(prior: ArrayLike, posterior: ArrayLike, *, units: Units = "nats") -> float:
+    """Return the rule of thumb ln(V_prior / V_posterior), from two volumes or their widths.
+
+    It is D_KL only for a flat posterior. With σ as the width of a Gaussian, it is too high by
+    ½ ln 2πe = 1.42 nats for each parameter.
+
+    Examples
+    --------
+    >>> round(volume_ratio([8, 4], [1, 1], units="bits"), 6)
+    5.0
+    """
+    before = inputs.vector(prior, "prior")
+    after = inputs.vector(posterior, "posterior", before.size)
+    if min(before.min(), after.min()) <= 0:
+        raise InputError("volumes and widths must be positive; for bounds, give high - low")
+    return float((np.log(before) - np.log(after)).sum()) / nats_per(units)
+
+
+def gaussian_in_box(
+    mean: ArrayLike, cov: ArrayLike, bounds: Any, *, units: Units = "nats"
+) -> Forecast:
+    r"""Return the information in a Gaussian, truncated to a box on which the prior is uniform.
+
+    Far from the edges, :math:`D_{KL} = \ln V - \frac12 \ln\det(2\pi e\,\Sigma)` and d = n.
+    `bounds` is a (low, high) pair for each parameter, in order or by name; see `forecast`.
+
+    Examples
+    --------
+    >>> round(gaussian_in_box(0, 1, (-10, 10)).D_KL, 3)
+    1.577
+    """
+    mean = inputs.vector(mean, "mean")
+    inverse = np.linalg.inv(inputs.covariance_root(cov, "cov", mean.size))
+    return forecast(inverse.T @ inverse, bounds, fiducial=mean, units=units)
+
+
+def forecast(fisher: Any, prior: Any, *, fiducial: Any = None, units: Units = "nats") -> Forecast:
+    r"""Return the D_KL and d to expect from a Fisher matrix, in total and for each parameter.
+
+    The likelihood is taken to be Gaussian about `fiducial`. Well inside a uniform prior,
+
+    .. math:: D_{KL} = \ln V + \tfrac12 \ln\det F - \tfrac{n}{2} \ln 2\pi e, \qquad d = n.
+
+    Gaussian priors have a closed form too. Edges, other priors and directions that only the
+    prior bounds are integrated numerically, to about 0.02 nats.
+
+    Parameters
+    ----------
+    fisher
+        The Fisher matrix of the data alone, or its diagonal. It may be singular. A data frame is
+        matched to a mapping of priors by name.
+    prior
+        Bounds ``(low, high)`` or a frozen scipy distribution for each parameter: a sequence, or a
+        mapping from names in the order of the matrix.
+    fiducial
+        Where the likelihood peaks, in order or by name; by default at each prior's median.
+
+    Examples
+    --------
+    >>> found = forecast([[100, 0], [0, 0]], {"x": (-5, 5), "y": (0, 1)})
+    >>> round(found.D_KL, 2), round(found.d, 2), round(found["y"].D_KL, 2)
+    (3.19, 1.0, 0.0)
+    """
+    unit, priors = nats_per(units), _priors(prior, getattr(fisher, "columns", None))
+    names, each = list(priors), list(priors.values())
+    matrix, peak = _fisher(fisher, len(names)), _peak(fiducial, priors)
+    closed = _closed_form(matrix, peak, each)
+    total, *marginals = closed or _integrated(matrix, peak, each)
+    gains = {name: Gain(D / unit, d, units) for name, (D, d) in zip(names, marginals, strict=True)}
+    return Forecast(total[0] / unit, total[1], units, (), gains, closed is not None)
+
+
+def _priors(prior: Any, columns: Any) -> dict[Any, Prior]:
+    if isinstance(prior, Mapping):
+        if columns is not None and all(isinstance(name, str) for name in columns):
+            _same_names(prior, list(columns), "prior")
+            prior = {name: prior[name] for name in columns}
+    else:
+        several = np.iterable(prior) and not any(np.isscalar(item) for item in prior)
+        specs = list(prior) if several else [prior]
+        named = columns is not None and len(columns) == len(specs)
+        prior = dict(
+            zip(columns if named else map("p{}".format, range(len(specs))), specs, strict=True)
+        )
+    if not 0 < len(prior) <= MAX_PARAMETERS:
+        raise InputError(f"give priors for 1 to {MAX_PARAMETERS} parameters, not {len(prior)}")
+    return {name: Prior.of(spec) for name, spec in prior.items()}
+
+
+def _same_names(given: Any, names: Sequence[str], what: str) -> None:
+    if odd := set(given.keys()) ^ set(names):
+        raise InputError(
+            f"{what} must name exactly {', '.join(map(str, names))}; check {min(map(str, odd))!r}"
+        )
+
+
+def _fisher(fisher: Any, size: int) -> Array:
+    matrix, scale = inputs.standardised(fisher, "the Fisher matrix", size)
+    values, vectors = np.linalg.eigh(matrix)
+    if values[0] < -inputs.ROUNDING:
+        raise InputError(
+            f"the Fisher matrix is not positive semi-definite (scaled, its lowest eigenvalue is "
+            f"{values[0]:.2g}); check its sign and the step of its derivatives"
+        )
+    if values[0] < 0:
+        matrix = (vectors * np.maximum(values, 0)) @ vectors.T
+    return np.asarray(matrix * scale * scale[:, None])
+
+
+def _peak(fiducial: Any, priors: Mapping[str, Prior]) -> Array:
+    if fiducial is None:
+        return np.array([float(prior.ppf(np.array(0.5))) for prior in priors.values()])
+    if hasattr(fiducial, "keys"):
+        _same_names(fiducial, list(priors), "fiducial")
+        fiducial = [fiducial[name] for name in priors]
+    return inputs.vector(fiducial, "fiducial", len(priors))
+
+
+def _normal(prior: Prior) -> _Pair | None:
+    """Return the mean and precision of a prior that is Gaussian, truncated or not."""
+    if prior.family not in ("norm", "truncnorm"):
+        return None
+    return prior.arguments.get("loc", 0.0), prior.arguments.get("scale", 1.0) ** -2
+
+
+def _closed_form(fisher: Array, peak: Array, priors: Sequence[Prior]) -> list[_Pair] | None:
+    """Return the total and each marginal, if the posterior is a Gaussian that no edge cuts."""
+    if any(prior.family != "uniform" and not _normal(prior) for prior in priors):
+        return None
+    centres, precisions = np.transpose([_normal(prior) or (0.0, 0.0) for prior in priors])
+    try:
+        root = inputs.covariance_root(fisher + np.diag(precisions), "", len(priors))
+    except InputError:
+        return None
+    inverse = np.linalg.inv(root)
+    covariance = inverse.T @ inverse
+    mean = peak + covariance @ (precisions * (centres - peak))
+    low, high = np.transpose([prior.support() for prior in priors])
+    if (np.minimum(mean - low, high - mean) < _FAR_FROM_EDGE * np.sqrt(np.diag(covariance))).any():
+        return None
+    log_prior = np.array([prior.logpdf(x) for prior, x in zip(priors, mean, strict=True)])
+    slopes = precisions * (mean - centres)
+
+    def gain(which: IntArray) -> _Pair:
+        part = covariance[np.ix_(which, which)]
+        return gaussians.in_quadratic_prior(
+            part, log_prior[which].sum(), slopes[which], precisions[which]
+        )
+
+    columns = np.arange(len(priors))
+    return [gain(columns), *(gain(column) for column in columns[:, None])]
+
+
+def _axis(prior: Prior, fisher: float) -> gaussians.Axis:
+    low, middle, high = prior.ppf(np.array([0.001, 0.5, 0.999]))
+    # Wider than the prior, so that the stand-in for the posterior never has the lighter tails.
+    centre, precision = _normal(prior) or (middle, (high - low) ** -2)
+    shaped = prior.family != "uniform" and not _normal(prior)
+    quartiles = np.diff(prior.ppf(np.array([0.25, 0.75])))[0]
+    weak = shaped and fisher * quartiles**2 < 4
+    return gaussians.Axis(
+        *prior.support(), centre, precision, prior.logpdf, prior.ppf if weak else None
+    )
+
+
+def _integrated(fisher: Array, peak: Array, priors: Sequence[Prior]) -> list[_Pair]:
+    axes = [_axis(prior, own) for prior, own in zip(priors, np.diag(fisher), strict=True)]
+    for size in (size for size in _SIZES if size * len(priors) <= _MAX_VALUES):
+        points, log_mass, logL = gaussians.posterior_points(fisher, peak, axes, size)
+        found = moments(logL, log_mass)
+        if (n_eff := effective_size(found.weights)) >= _ENOUGH_POINTS:
+            break
+    if not n_eff >= _MIN_POINTS:
+        raise InputError(
+            "the prior shapes this posterior too strongly for a forecast; check that fiducial "
+            "lies inside the prior, or sample the Gaussian likelihood and use nsinfo.analyze"
+        )
+    marginals = [
+        gaussians.marginal_gain(column, found.weights, prior.cdf, prior.logpdf)
+        for column, prior in zip(points.T, priors, strict=True)
+    ]
+    return [(max(found.fit - found.log_mass, 0.0), found.d), *marginals]

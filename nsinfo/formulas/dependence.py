@@ -1,0 +1,91 @@
+"""Whether one quantity is a function of others, judged from weighted samples."""
+
+from itertools import combinations_with_replacement
+from math import comb
+
+import numpy as np
+
+from nsinfo.base.types import Array
+from nsinfo.formulas.functions_of import unexplained
+from nsinfo.formulas.mixture import covariance, refinements
+
+# Left over by one polynomial, or by local ones, as a share of the quantity's own scatter.
+_DETERMINED = 0.05
+_SHEET = 0.01
+_ROWS_PER_TERM = 4
+_MAX_TERMS = 130
+# One hidden Gaussian parameter adds χ²/2 to ln L, which strays from its mean by typically 0.41.
+_HIDDEN_SCATTER = 0.2
+
+
+def is_function_of(values: Array, x: Array) -> bool:
+    """Say whether the columns of `x` give `values` almost exactly. Both are standardised."""
+    return not np.ptp(values) or (x.shape[1] > 0 and unexplained(values, x.T) < _SHEET)
+
+
+def is_derived(values: Array, x: Array, log_density: Array, weights: Array) -> bool:
+    """Say whether `values` is computed from `x`, and not a tightly correlated free parameter.
+
+    A free parameter stays near its trend only because the density falls away from it, by ½ at
+    one standard deviation. The density knows nothing of what is left of a derived one.
+    """
+    residuals = _residuals(values, x, weights)
+    left, whole = _scatter(residuals, weights), _scatter(values, weights)
+    if left <= 1e-9 * whole or whole == 0:
+        return True
+    if left > _DETERMINED * whole:
+        return is_function_of(values, x)
+    distance = _residuals(np.square(residuals / left), x, weights)
+    fall = _residuals(log_density, x, weights)
+    return bool(weights @ (distance * fall) > -0.15 * (weights @ np.square(distance)))
+
+
+def has_hidden_parameters(log_density: Array, x: Array, weights: Array) -> bool:
+    """Say whether `log_density` scatters at fixed `x`, as it does if columns are missing."""
+    for mixture in refinements(x, weights, len(x)):
+        owner = mixture.log_joint(x).argmax(axis=0)
+        typical = 0.0
+        for rows in (np.flatnonzero(owner == k) for k in np.flatnonzero(np.bincount(owner))):
+            residuals = _residuals(log_density[rows], x[rows], weights[rows])
+            typical += weights[rows] @ (np.abs(residuals) < _HIDDEN_SCATTER)
+        if typical > 0.5:
+            return False
+    return True
+
+
+def _scatter(values: Array, weights: Array) -> float:
+    return float(np.sqrt(covariance(values[:, None] - values[0], weights)[1][0, 0]))
+
+
+def _residuals(values: Array, x: Array, weights: Array) -> Array:
+    """Return what a polynomial leaves of `values`, as it would for rows that it has not seen."""
+    terms = _terms(x, weights)
+    weighted = terms.T * (weights / weights.sum())
+    inverse = np.linalg.inv(weighted @ terms + 1e-12 * np.eye(terms.shape[1]))
+    residuals = values - weights @ values / weights.sum()
+    # Twice, to win back the precision that the normal equations lose.
+    for _ in range(2):
+        residuals = residuals - terms @ (inverse @ (weighted @ residuals))
+    leverage = np.einsum("ni,in->n", terms @ inverse, weighted)
+    return np.asarray(residuals / np.maximum(1 - leverage, 1e-3) ** 0.5)
+
+
+def _terms(x: Array, weights: Array) -> Array:
+    """Return the products of the whitened columns, to the highest degree that the rows allow."""
+    n_rows, n = x.shape
+    if not n:
+        return np.ones((n_rows, 1))
+    mean, spread = covariance(x, weights)
+    variances, axes = np.linalg.eigh(spread)
+    z = (x - mean) @ axes / np.sqrt(np.maximum(variances, 1e-14))
+    room = n_rows / _ROWS_PER_TERM
+    limits = {1: room, 2: 2 * room, 3: min(room, _MAX_TERMS), 4: min(room, _MAX_TERMS)}
+    degree = max((k for k, limit in limits.items() if comb(n + k, k) <= limit), default=0)
+    factors = np.vstack([np.ones(n_rows), z.T])
+    choices = combinations_with_replacement(range(n + 1), degree)
+    terms = [factors[list(choice)].prod(axis=0) for choice in choices]
+    if degree >= 2 and len(terms) + 4 * n <= 2 * room:
+        # Skew and heavy tails along the axes are common, and cheap to allow for.
+        bent = np.arcsinh((x - mean) / np.sqrt(np.maximum(np.diag(spread), 1e-14))).T
+        terms += [row for power in range(1, 5) for row in bent**power]
+    return np.array(terms).T
