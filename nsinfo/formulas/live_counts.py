@@ -4,6 +4,9 @@ import numpy as np
 
 from nsinfo.base.types import Array, BoolArray, IntArray
 
+# Exceeded once in ten thousand times by χ² with 12 degrees of freedom.
+_MAX_DEVIANCE = 39
+
 
 def counts_from_births(contours: Array, births: Array) -> Array:
     """Return the live count at each sorted contour. A birth of NaN is a draw from the prior.
@@ -50,17 +53,20 @@ def births_on_contours(contours: Array, births: Array) -> BoolArray:
 def lacks_final_live(contours: Array, nlive: int) -> bool:
     """Say whether the spacing of a static run's last contours shows them to be dead points.
 
-    A gap in ln L is exponential, with a mean that is smooth in ln X and inversely proportional to
+    A gap in ln L is exponential, with a mean that is a power of X and inversely proportional to
     the live count. The reading without final live points must win by a wide margin.
     """
     gaps = np.diff(contours[np.isfinite(contours)][-3 * nlive - 1 :])
     if gaps.size < max(1.5 * nlive, 30) or (gaps == 0).mean() > 0.05:
         return False
 
+    # The volumes of the very last live points are too uncertain to fit.
+    usable = (gaps > 0) & (np.arange(gaps.size) < gaps.size - max(nlive // 10, 5))
+
     def log_likelihood(counts: Array) -> float:
-        depth = np.cumsum(1 / counts)[gaps > 0]
-        log_rate = np.log((gaps * counts)[gaps > 0])
-        residual = log_rate - np.polyval(np.polyfit(depth, log_rate, 2), depth)
+        depth = np.cumsum(1 / counts)[usable]
+        log_rate = np.log((gaps * counts)[usable])
+        residual = log_rate - np.polyval(np.polyfit(depth, log_rate, 1), depth)
         return float(residual.sum() - residual.size * np.log(np.exp(residual).mean()))
 
     without = log_likelihood(np.full(gaps.size, float(nlive)))
@@ -75,18 +81,24 @@ def censored_count(nlive: Array) -> float | None:
     """
     from_end = nlive[::-1]
     rows = np.arange(1, nlive.size + 1)
-    thinned = from_end <= 0.6 * rows
-    k = int(np.argmax(thinned)) + 1 if thinned.any() else nlive.size
-    if k < 8 or k // 2 - from_end[k // 2 - 1] < 3:
+    # The fit is best where two in five births have gone missing.
+    k = max(int(np.flatnonzero(np.append(True, from_end > 0.6 * rows))[-1]), 1)
+    if k < 8 or k // 2 - from_end[k // 2 - 1] < 2:
         return None
     ratios = np.geomspace(0.01, 10, 400)
     n = k / np.interp(-from_end[k - 1] / k, np.expm1(-ratios) / ratios, ratios)
-    for back in (k // 4, k // 2, min(2 * k, nlive.size), min(4 * k, nlive.size)):
-        expected = back + n * np.expm1(-back / n)
-        noise = np.sqrt(min(expected, n)) * max(back / k, 1)
-        if abs(back - from_end[back - 1] - expected) > 3.5 * noise + 1:
-            return None
-    return float(n)
+    if np.argmax(from_end < rows) > 5.5 * np.sqrt(n):
+        return None
+    # A merged or dynamic run also thins out, but in steps. Its deviance from the curve is large.
+    reborn = (np.diff(from_end, prepend=0) < 1)[: int(3 * n)]
+    trials = n * np.geomspace(0.6, 1.6, 21)
+    chance = -np.expm1(-(rows[: reborn.size] - 0.5) / trials[:, None])
+    starts = np.array(sorted({0, *np.geomspace(np.sqrt(n), 3 * n, 13)[:-1].astype(int).tolist()}))
+    starts = starts[starts < reborn.size]
+    seen = np.add.reduceat(np.array([reborn, ~reborn], dtype=float), starts, axis=1)[:, None]
+    expected = np.add.reduceat(np.array([chance, 1 - chance]), starts, axis=2)
+    deviance = 2 * (seen * np.log(np.maximum(seen, 1) / expected)).sum(axis=(0, 2))
+    return float(trials[deviance.argmin()]) if deviance.min() < _MAX_DEVIANCE else None
 
 
 def births_from_counts(contours: Array, nlive: Array, rng: np.random.Generator) -> Array | None:

@@ -55,6 +55,14 @@ def normal_draws(covariance: Array, n_draws: int, rng: np.random.Generator) -> A
     return np.asarray(rng.standard_normal((n_draws, scale.size)) @ root * scale)
 
 
+def chain_mean(values: Array, weights: Array) -> tuple[float, float, float]:
+    """Return a chain's weighted mean, its variance, and the standard error of the mean."""
+    mean = float(np.average(values, weights=weights))
+    terms = (values - mean) * weights / weights.sum()
+    error = np.sqrt(autocorrelation_time(terms) * np.square(terms).sum())
+    return mean, float((terms * (values - mean)).sum()), float(error)
+
+
 def drift_score(values: Array, weights: Array) -> float:
     """Return how far a chain's start lies from its second half, in standard errors.
 
@@ -64,21 +72,15 @@ def drift_score(values: Array, weights: Array) -> float:
     half = values.size // 2
     if half < 10 or not weights[half:].any():
         return 0.0
-    centred = values - np.average(values[half:], weights=weights[half:])
-    terms = centred[half:] * weights[half:] / weights[half:].sum()
-    time = autocorrelation_time(terms)
-    variance = time * float(np.square(terms).sum())
-    if variance == 0:
-        return float(np.inf) if centred.any() else 0.0
+    mean, variance, error = chain_mean(values[half:], weights[half:])
+    if error == 0:
+        return 0.0 if (values == values[-1]).all() else np.inf
     # Means over a few correlation times are too skewed to judge by a normal score.
-    lengths = {min(max(int(share * values.size), int(10 * time)), half) for share in (0.02, 0.1)}
-    score = (
-        max(
-            abs(np.average(centred[:n], weights=weights[:n])) / np.sqrt(variance * (1 + half / n))
-            for n in {*lengths, half}
-            if weights[:n].any()
-        )
-        if weights[:half].any()
-        else 0.0
-    )
-    return float(score)
+    shortest = int(10 * half * error**2 / variance)
+    lengths = {min(max(int(share * values.size), shortest, 1), half) for share in (0.02, 0.1, 0.5)}
+    scores = [
+        abs(np.average(values[:n], weights=weights[:n]) - mean) / (error * np.sqrt(1 + half / n))
+        for n in lengths
+        if weights[:n].any()
+    ]
+    return float(max(scores, default=0.0))

@@ -163,10 +163,9 @@ def _filtering(contours: Array, births: Array) -> Finding | None:
 def _uncensored(counts: Array, estimate: float) -> Array:
     """Put back the live points whose births are missing along with them."""
     start = max(counts.size - int(10 * estimate), 0)
-    plateau = counts[start:].max()
-    full = plateau if counts.size > 6 * estimate else max(plateau, round(estimate))
+    start += int(np.argmax(counts[start:]))
     repaired = counts.copy()
-    repaired[start + np.argmax(counts[start:] == plateau) :] = full
+    repaired[start:] = round(counts[start] / -np.expm1((start - counts.size) / estimate))
     return repaired
 
 

@@ -1,4 +1,4 @@
-"""Cut the start of MCMC chains, and test what is left for drift."""
+"""Cut the start of MCMC chains, and test whether what is left has settled."""
 
 import math
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
-from nsinfo.base.types import IntArray
+from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.moments import normalised
-from nsinfo.formulas.sampling_noise import drift_score
+from nsinfo.formulas.sampling_noise import chain_mean, drift_score
 from nsinfo.run.record import Run
 
 _DEFAULT_CUTS = (0.3, 0.5, 0.7)
 _MIN_ROWS = 10
+FAR_APART = 0.1
 DRIFTING = 3.5
 _PLAINLY_DRIFTING = 5.0
 
@@ -48,10 +49,27 @@ def drift(run: Run) -> float:
     )
 
 
-def drift_findings(run: Run) -> list[Finding]:
-    """Report a chain whose likelihood has not settled."""
+def chains_apart(run: Run, values: Array) -> float:
+    """Return the variance of the chains' means over that within them, if more than noise; or 0."""
+    log_weights = run.log_prior_weights + run.logL
+    found = [chain_mean(values[rows], normalised(log_weights[rows])[0]) for rows in chain_rows(run)]
+    means, variances, errors = np.array(found).T
+    # Five standard errors, because a short chain underestimates its own.
+    if len(found) < 2 or np.abs(means - means.mean()).max() <= 5 * errors.mean():
+        return 0.0
+    return float(means.var(ddof=1) / max(variances.mean(), 1e-300))
+
+
+def chain_findings(run: Run) -> list[Finding]:
+    """Report chains whose likelihood has not settled, or has settled at different levels."""
     if run.chain is None:
         return []
+    if (apart := chains_apart(run, run.logL)) > FAR_APART:
+        message = (
+            f"The chains settled at different levels of logL (R - 1 = {apart:.2g}), so they do not "
+            "sample one posterior. Run them for longer, or find the one that is stuck."
+        )
+        return [Finding("chains-disagree", message, "serious")]
     # Each further chain is a further chance of a false alarm.
     allowance = 0.3 * math.log(len(chain_rows(run)))
     score = drift(run)

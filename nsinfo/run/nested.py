@@ -13,6 +13,8 @@ from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stan
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
+_MAX_WEIGHT_IN_DOUBT = 0.05
+
 
 def run_from_counts(
     parameters: Parameters,
@@ -36,9 +38,11 @@ def run_from_counts(
         raise InputError("nlive must be a positive whole number, or one such for each row")
     run = nested_run(parameters.take(order), contours, counts[order])
 
-    run = _merge_repeats(run) if np.ndim(nlive) else _static(run, int(counts[0]), final_live)
+    if not np.ndim(nlive):
+        run = _static(run, int(counts[0]), final_live)
     assert run.nlive is not None
-    return replace(run, nlive=live_counts.fall_through_plateaus(run.logL, run.nlive))
+    run = replace(run, nlive=live_counts.fall_through_plateaus(run.logL, run.nlive))
+    return _merge_repeats(run) if np.ndim(nlive) else run
 
 
 def nested_run(
@@ -115,7 +119,9 @@ def _merge_repeats(run: Run) -> Run:
     keep = np.flatnonzero(first == np.arange(len(run)))
     if keep.size == len(run):
         return run
-    counts = run.nlive[keep] / np.bincount(first)[keep]
+    copies = np.bincount(first)[keep]
+    # Copies tie, so their counts fell by one each; this is the count before they did.
+    counts = (np.bincount(first, run.nlive)[keep] / copies + (copies - 1) / 2) / copies
     return replace(run.take(keep), nlive=counts).noting(repeats_finding(len(run) - keep.size))
 
 
@@ -131,8 +137,13 @@ def _static(run: Run, nlive: int, final_live: bool | None) -> Run:
             f"nlive is {nlive} but there are only {len(run)} rows; pass every dead point and "
             "the final live points"
         )
-    if final_live is None:
-        final_live = not live_counts.lacks_final_live(run.logL, nlive)
-    if not final_live:
+    if final_live is False:
         return run
+    if final_live is None and live_counts.lacks_final_live(run.logL, nlive):
+        if run.weights[-nlive:].sum() < _MAX_WEIGHT_IN_DOUBT:
+            return run
+        raise InputError(
+            "the spacing of the last likelihoods shows that the final live points are missing, "
+            "so the run is unfinished; add them, or give nlive= for each row to settle it"
+        )
     return replace(run, nlive=live_counts.counts_with_final_live(len(run), nlive))

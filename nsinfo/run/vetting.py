@@ -10,17 +10,19 @@ from nsinfo.base.findings import Finding
 from nsinfo.formulas.insertion import insertion_ranks, insertion_test
 from nsinfo.formulas.moments import log_sum
 from nsinfo.formulas.volumes import remaining_evidence
-from nsinfo.run.burn_in import drift_findings
+from nsinfo.run.burn_in import chain_findings
 from nsinfo.run.record import Run
 
 # Evidence still missing, over that found. Without live points the tail that sets d is missing too.
 _MAX_MISSING = 0.05
-_MAX_MISSING_WITHOUT_LIVE = 0.02
-_WORTH_MENTIONING = 0.01
+_MAX_MISSING_WITHOUT_LIVE = 0.01
+_WORTH_MENTIONING = 0.005
 _MIN_EFFECTIVE = 5
+_MIN_EFFECTIVE_FROM_PRIOR = 100
 _INSERTION_ALARM = 0.01
 _INSERTION_SERIOUS = 1e-5
 _VETTED = {
+    "chains-disagree",
     "drift",
     "early-termination",
     "forbidden-volume",
@@ -37,7 +39,7 @@ def vetted(run: Run, *, allow_unfinished: bool = False) -> Run:
         *termination_findings(run, allow_unfinished=allow_unfinished or run.has("unfinished")),
         *_forbidden_volume(run),
         *_insertion(run),
-        *drift_findings(run),
+        *chain_findings(run),
     ]
     if run.beta != 1:
         message = f"The samples are tempered: every number is for beta = {run.beta:g}."
@@ -65,14 +67,20 @@ def has_final_live(run: Run) -> bool:
 
 def unfinished_reason(run: Run) -> str | None:
     """Say why the rows do not cover the posterior, if they do not."""
+    lacking = ", and its final live points are missing" * (
+        run.kind == "nested" and not has_final_live(run)
+    )
     if run.n_eff < _MIN_EFFECTIVE:
-        return f"its weight rests on {run.n_eff:.1f} effective samples"
+        return f"its weight rests on {run.n_eff:.1f} effective samples{lacking}"
+    # A file cut off among its first rows passes for a few prior draws with a peak of their own.
+    barely_started = run.nlive is not None and run.nlive[0] > 0.8 * len(run)
+    if barely_started and run.moments.d > 0 and run.n_eff < _MIN_EFFECTIVE_FROM_PRIOR:
+        return f"it has hardly left the prior, and has only {run.n_eff:.0f} effective samples"
     missing = missing_evidence(run)
     if missing > (_MAX_MISSING if has_final_live(run) else _MAX_MISSING_WITHOUT_LIVE):
-        lacking = "" if has_final_live(run) else ", and its final live points are missing"
         return (
-            "the likelihood is still rising at its last sample, with roughly "
-            f"{missing / (1 + missing):.0%} or more of the evidence yet to come{lacking}"
+            "the likelihood is still rising at its last sample, with perhaps "
+            f"{missing / (1 + missing):.0%} of the evidence yet to come{lacking}"
         )
     return None
 

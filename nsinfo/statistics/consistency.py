@@ -8,7 +8,7 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
-from nsinfo.formulas.two_samples import different_log_p
+from nsinfo.formulas.same_distribution import different_log_p
 from nsinfo.statistics.profile import Profile
 
 _FALSE_ALARMS = 1e-3

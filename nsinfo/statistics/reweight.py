@@ -14,7 +14,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
 from nsinfo.formulas.moments import effective_size, normalised
-from nsinfo.formulas.two_samples import misfit_log_p
+from nsinfo.formulas.same_distribution import misfit_log_p
 from nsinfo.run.likelihoods import per_row
 from nsinfo.run.nested import reweighted
 from nsinfo.run.prior import Prior

@@ -10,6 +10,7 @@ from nsinfo.base.types import Array
 from nsinfo.formulas.live_counts import tie_starts
 from nsinfo.formulas.moments import normalised
 from nsinfo.formulas.tails import chi2_log_tail
+from nsinfo.run.burn_in import FAR_APART, chains_apart
 from nsinfo.run.record import Run
 from nsinfo.statistics.summary import Summary
 
@@ -21,8 +22,12 @@ _CONSTRAINED = 0.85
 
 
 def of_one_run(run: Run) -> list[Finding]:
-    """Report plateaus, and a posterior pressed against an edge of the prior."""
-    return [*_plateaus(run), *([] if run.has("unfinished") else _edges(run))]
+    """Report plateaus, chains in different places, and a posterior at an edge of the prior."""
+    return [
+        *_plateaus(run),
+        *_separate_chains(run),
+        *([] if run.has("unfinished") else _edges(run)),
+    ]
 
 
 def scatter(summaries: Sequence[Summary]) -> list[Finding]:
@@ -63,6 +68,20 @@ def _plateaus(run: Run) -> list[Finding]:
         "may not. If it is a floor for failed evaluations, return -inf there instead."
     )
     return [Finding("plateau", message)]
+
+
+def _separate_chains(run: Run) -> list[Finding]:
+    if run.chain is None or run.chain[0] == run.chain[-1] or run.has("chains-disagree"):
+        return []
+    finite = [name for name in run.names if np.isfinite(run.column(name)).all()]
+    apart, name = max(((chains_apart(run, run.column(n)), n) for n in finite), default=(0, ""))
+    if apart <= FAR_APART:
+        return []
+    message = (
+        f"The chains lie in different places in {name} (R - 1 = {apart:.2g}), as when each stays "
+        "in one of several peaks. Run them for longer, or use nested sampling."
+    )
+    return [Finding("chains-disagree", message, "serious")]
 
 
 def _edges(run: Run) -> list[Finding]:

@@ -20,8 +20,16 @@ from nsinfo.run.nested import after_discards, reweighted, run_from_counts
 from nsinfo.run.parameters import Parameters, as_floats
 from nsinfo.run.record import Run
 
-_PER_ROW = ("logl", "logvol", "logwt", "samples", "samples_u", "samples_id", "samples_n")
-_PER_ROW += ("samples_batch",)  # type: ignore[assignment]
+_PER_ROW = (
+    "logl",
+    "logvol",
+    "logwt",
+    "samples",
+    "samples_u",
+    "samples_id",
+    "samples_n",
+    "samples_batch",
+)
 KEYS = (
     *_PER_ROW,
     *("names", "nlive", "niter", "logvol_init", "logz", "logzerr", "scale"),
@@ -53,26 +61,26 @@ def read(source: Any) -> Run:
 def results_of_sampler(sampler: Any) -> dict[str, Any]:
     """Return a sampler's rows so far, with its live points. It may be an unpickled stand-in."""
     saved = sampler.saved_run.D
-    if hasattr(sampler, "sampler") and not len(saved["batch_nlive"]):
-        # A dynamic sampler inside its base run, which is a static one.
-        if sampler.sampler is None:
-            return {"logl": [], "logvol": [], "samples": []}
-        return results_of_sampler(sampler.sampler)
     results = {key: saved[name] for key, name in _SAVED_AS.items() if len(saved.get(name, ()))}
-    results["logl"] = [getattr(logl, "val", logl) for logl in saved["logl"]]
-    results |= {key: saved[key] for key in ("batch_bounds", "batch_logl_bounds") if key in saved}
-    if not results["logl"]:
+    if not results:
         return {"logl": [], "logvol": [], "samples": []}
-    if hasattr(sampler, "sampler"):
-        # Older samplers have this attribute too, but do not keep it up to date.
-        if "logzvar" not in saved and hasattr(sampler, "logvol_init"):
+    results["logl"] = [getattr(logl, "val", logl) for logl in saved["logl"]]
+    if len(saved.get("batch_nlive", ())):
+        results |= {
+            key: saved[key] for key in ("batch_bounds", "batch_logl_bounds") if key in saved
+        }
+        # Only a dynamic sampler of 3.2 or later has this.
+        if hasattr(sampler, "logvol_init"):
             results["logvol_init"] = sampler.logvol_init
-    else:
-        results = {key: rows for key, rows in results.items() if key != "samples_n"}
-        results["nlive"] = sampler.nlive
-        if not sampler.added_live:
-            return _with_live_points(results, sampler)
-    return results | {"logz": saved["logz"]}
+        return results | {"logz": saved["logz"]}
+
+    # A dynamic sampler's base run is a static one, whose live points its inner sampler holds.
+    static = getattr(sampler, "sampler", sampler)
+    results.pop("samples_n", None)
+    results["nlive"] = static.nlive
+    if static.added_live:
+        return results | {"logz": saved["logz"]}
+    return _with_live_points(results, static)
 
 
 def _with_live_points(results: dict[str, Any], sampler: Any) -> dict[str, Any]:
@@ -126,7 +134,7 @@ def _names(results: Mapping[str, Any]) -> list[str] | None:
 
 def _in_order(results: Mapping[str, Any]) -> dict[str, Any]:
     """Return the results with their rows checked, and in the sampler's order."""
-    logl = checked_logL(results["logl"], len(as_floats(results["samples"], "samples").T.T))
+    logl = checked_logL(results["logl"], len(np.atleast_1d(results["samples"])))
     n_rows = logl.size
     if "logvol" not in results:
         raise InputError(
@@ -151,7 +159,7 @@ def _in_order(results: Mapping[str, Any]) -> dict[str, Any]:
 
 def _counts(results: Mapping[str, Any]) -> tuple[Array, float, bool]:
     """Return the live counts, the starting log volume, and whether logvol gave them."""
-    logvol, n_rows = results["logvol"], len(results["logl"])
+    logvol = results["logvol"]
     stated = _stated_counts(results)
     with np.errstate(divide="ignore", over="ignore"):
         later = 1 / np.expm1(-np.diff(logvol))
@@ -173,14 +181,15 @@ def _counts(results: Mapping[str, Any]) -> tuple[Array, float, bool]:
         if first > 0.5 and abs(first - round(first)) < 1e-3 and not _lost_rows(results, log_start):
             return np.append(round(first), whole), log_start, True
     elif stated is not None:
-        # jitter_run draws the volumes; they must still agree with the counts on the whole.
-        middle = n_rows // 2
-        gap = log_start - logvol[middle] - np.log1p(1 / stated[: middle + 1]).sum()
-        if abs(gap) < 5 * np.sqrt((stated[: middle + 1] ** -2).sum()) and not _lost_rows(results):
+        # jitter_run draws the volumes, which must still follow the counts within their noise.
+        gap = log_start - logvol - np.cumsum(1 / stated)
+        noise = np.sqrt(np.cumsum(stated**-2)) + 2 / stated
+        if (np.abs(gap) < 6 * noise).all() and not _lost_rows(results):
             return stated, log_start, False
     raise InputError(
         "logvol does not match the rows' live counts, so rows were removed or repeated after "
-        "sampling; a nested run has no burn-in and cannot be thinned, so pass all of it"
+        "sampling, or arrays are swapped; a nested run has no burn-in and cannot be "
+        "thinned, so pass all of it"
     )
 
 

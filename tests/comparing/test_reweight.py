@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import nsinfo
+from tests.core.test_analyze import assert_calibrated, pulls
+from tests.exact import Ball, assert_totals, assert_within, gaussian_chain, gaussian_in_box
+
+LOG_2PI = np.log(2 * np.pi)
+
+
+def box_run(seed=0, nlive=500):
+    return gaussian_in_box([0, 0], np.eye(2), [(-10, 10)] * 2, nlive, seed).run(names=["x", "y"])
+
+
+def totals(logZ, logL_P, d):
+    return {"logZ": logZ, "D_KL": logL_P - logZ, "logL_P": logL_P, "d": d}
+
+
+RUN = box_run()
+CHANGES = {
+    "narrower": ({"prior": {"x": (-5, 5)}}, totals(LOG_2PI - np.log(200), -1, 2)),
+    "normal": (
+        {"prior": {"x": stats.norm(0, 1)}},
+        totals(LOG_2PI / 2 - np.log(20 * np.sqrt(2)), -0.75, 1.25),
+    ),
+    "cut": ({"cut": lambda p: p["x"] + p["y"] < 0}, totals(LOG_2PI - np.log(400), -1, 2)),
+    "more data": (
+        {"add_logL": lambda p: -0.5 * (p["x"] - 1) ** 2},
+        totals(LOG_2PI - np.log(400 * np.sqrt(2)) - 0.25, -1.25, 2),
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_reweighted_errors_are_calibrated(change):
+    options, truth = CHANGES[change]
+    runs = (nsinfo.reweight(box_run(seed, 150), **options) for seed in range(120))
+    assert_calibrated(pulls([nsinfo.analyze(run, n_draws=200) for run in runs], truth))
+
+
+def test_a_constant_keeps_the_volumes():
+    before, after = nsinfo.analyze(RUN), nsinfo.analyze(nsinfo.reweight(RUN, add_logL=5))
+    assert after.logZ.value == pytest.approx(before.logZ.value + 5)
+    assert after.d.value == pytest.approx(before.d.value)
+
+
+def test_replacing_the_likelihood():
+    run = nsinfo.reweight(Ball().sample().run(), logL=lambda p: -2 * (p["p0"] ** 2 + p["p1"] ** 2))
+    assert_totals(nsinfo.analyze(run), Ball(sigma=0.5).truth)
+
+
+def test_reweighting_twice():
+    once = nsinfo.reweight(RUN, prior={"x": (-5, 5)})
+    twice = nsinfo.reweight(nsinfo.reweight(RUN, prior={"x": (-8, 8)}), prior={"x": (-5, 5)})
+    assert nsinfo.analyze(twice).logZ.value == pytest.approx(nsinfo.analyze(once).logZ.value)
+
+
+def test_a_chain_needs_its_old_prior():
+    chain = nsinfo.from_arrays(*gaussian_chain(1, 20000), weights=np.ones(20000), names=["x"])
+    with pytest.raises(nsinfo.InputError, match="old_prior"):
+        nsinfo.reweight(chain, prior={"x": stats.norm()})
+    changed = nsinfo.reweight(chain, prior={"x": stats.norm()}, old_prior={"x": (-9, 9)})
+    assert_within(nsinfo.analyze(changed).logL_P, -0.25)
+
+
+def test_a_prior_made_uneven_by_a_cut_is_normalised_on_the_rows():
+    disc = Ball().sample(1000).run(names=["x", "y"])
+    with pytest.raises(nsinfo.InputError, match="old_prior"):
+        nsinfo.reweight(disc, prior={"x": (-5, 5)})
+    strip = nsinfo.reweight(disc, prior={"x": (-5, 5)}, old_prior={"x": (-10, 10)})
+    area = 100 * (np.pi / 3 + np.sqrt(3) / 2)
+    assert_within(nsinfo.analyze(strip).logZ, LOG_2PI - np.log(area))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "something to change"),
+        ({"prior": {"x": (-10, 11)}}, "outside the old"),
+        ({"prior": {"x": stats.norm(0, 6)}}, "outside the old"),
+        ({"prior": {"x": (8, 9)}}, "effective samples"),
+        ({"prior": {"z": (0, 1)}}, "x, y"),
+        ({"prior": {"x": "flat"}}, "bounds"),
+        ({"add_logL": lambda p: -1e6 * p["x"] ** 2}, "effective samples"),
+        ({"add_logL": lambda p: p["x"] * np.nan}, "NaN"),
+        ({"add_logL": [1.0, 2.0]}, "shape"),
+        ({"cut": lambda p: p["x"]}, "True or False"),
+    ],
+)
+def test_refusals(options, cause):
+    with pytest.raises(nsinfo.InputError, match=cause):
+        nsinfo.reweight(RUN, **options)
+
+
+def test_an_array_in_doubtful_order_is_refused():
+    frame = RUN.to_anesthetic().sort_values("x")
+    with pytest.raises(nsinfo.InputError, match="ambiguous"):
+        nsinfo.reweight(frame, add_logL=-frame.x.to_numpy())
