@@ -7,7 +7,6 @@ from contextvars import ContextVar
 from typing import Any, TypeAlias, TypeVar
 
 import matplotlib as mpl
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -66,72 +65,30 @@ def axes(ax: Axes | None, *, width: float | None = None, height: float | None = 
     return new_figure(width, height or max(_SINGLE_PANEL * em(), 0.52 * width)).add_subplot()
 
 
-def size_of(ax: Axes) -> tuple[float, float]:
-    """Return the width and height of the axes in points, as they stand."""
-    scale = POINTS_PER_INCH / ax.figure.dpi
-    return ax.bbox.width * scale, ax.bbox.height * scale
+def size_of(area: Axes | Figure) -> tuple[float, float]:
+    """Return the width and height in points, as they stand."""
+    scale = POINTS_PER_INCH / area.figure.dpi
+    return area.bbox.width * scale, area.bbox.height * scale
+
+
+def note(ax: Axes, words: str) -> None:
+    """Write in the middle of the axes."""
+    lines = textwrap.wrap(words, max(int(size_of(ax)[0] / (0.55 * em())), 12))
+    text = "\n".join(map(lettering.plain, lines))
+    ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
 
 
 def gap(ax: Axes, why: str) -> Axes:
-    """Say on the axes why there is nothing to draw."""
-    lines = textwrap.wrap(why, max(int(size_of(ax)[0] / (0.55 * em())), 12))
-    text = "\n".join(map(lettering.plain, lines))
-    ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    """Say on empty axes why there is nothing to draw."""
+    note(ax, why)
     ax.set(xticks=[], yticks=[])
     return ax
 
 
-def bits_axis(ax: Axes, label: str = "bits") -> None:
+def bits_axis(ax: Axes, label: str = "[bits]") -> None:
     """Add a scale in bits above an x axis in nats."""
     scale = (lambda nats: nats / NATS_PER_BIT, lambda bits: bits * NATS_PER_BIT)
     ax.secondary_xaxis("top", functions=scale).set_xlabel(label)
-
-
-def legend_columns(texts: Sequence[str], width: float) -> int:
-    """Return the most columns in which a legend fits a `width` in points."""
-    size = mpl.font_manager.FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
-    needed = lettering.width(texts, size) + 3.4 * size
-    rows = -(-len(texts) // max(int((width + size) / needed), 1))
-    return -(-len(texts) // rows)
-
-
-def legend_height(texts: Sequence[str], width: float) -> float:
-    """Return the height in points of the legend that `legend_above` makes."""
-    return (-(-len(texts) // legend_columns(texts, width)) * 1.2 + 0.3) * em() if texts else 0.0
-
-
-def legend_above(ax: Axes, entries: Sequence[tuple[Any, str]], *, lift: float = 0) -> None:
-    """Put a legend over the axes, where it can hide nothing, `lift` font sizes clear of them."""
-    if not entries:
-        return
-    handles: Sequence[Artist] = [handle for handle, _ in entries]
-    texts = [text for _, text in entries]
-    above = mpl.transforms.ScaledTranslation(
-        0, lift * em() / POINTS_PER_INCH, ax.figure.dpi_scale_trans
-    )
-    legend = ax.legend(
-        handles,
-        ["x"] * len(texts),
-        ncols=legend_columns(texts, size_of(ax)[0]),
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        bbox_transform=ax.transAxes + above,
-        **LEGEND,
-    )
-    # Set afterwards, because older matplotlib drops a label that starts with an underscore.
-    for artist, text in zip(legend.get_texts(), texts, strict=True):
-        artist.set_text(text)
-
-
-LEGEND: dict[str, Any] = {
-    "frameon": False,
-    "borderaxespad": 0.3,
-    "borderpad": 0,
-    "handlelength": 1.9,
-    "handletextpad": 0.5,
-    "columnspacing": 1.0,
-    "labelspacing": 0.3,
-}
 
 
 def by_name(results: Several[R], kind: type[R], maker: str) -> dict[str, R]:
@@ -145,7 +102,8 @@ def by_name(results: Several[R], kind: type[R], maker: str) -> dict[str, R]:
         require(item, kind, maker)
     if isinstance(given, Mapping):
         return dict(zip(map(str, given), items, strict=True))
-    names = [item.name or f"run {i + 1}" for i, item in enumerate(items)]
+    own = [item.name if hasattr(item, "name") else item.run.name for item in items]
+    names = [name or f"run {i + 1}" for i, name in enumerate(own)]
     if len(set(names)) < len(names):
         names = [f"{name} ({i + 1})" for i, name in enumerate(names)]
     return dict(zip(names, items, strict=True))

@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection
-from matplotlib.colors import Normalize
-from matplotlib.patches import Rectangle
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.collections import QuadMesh
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
 from nsinfo.plot import canvas, lettering
-from nsinfo.plot.palette import GREY, INK, ink_on
+from nsinfo.plot.cells import frame, hatch_gaps, key, paint, text_width, write
+from nsinfo.plot.palette import INK
 from nsinfo.statistics.tension import Tension
 
 _ROW = 1.35
@@ -46,7 +43,7 @@ def heat_map(
         The look-elsewhere threshold. It is marked on the key, and cells beyond it are framed.
     """
     values = _estimates(cells, quantity)
-    rows, columns = (list(dict.fromkeys(key[i] for key in values)) for i in (0, 1))
+    rows, columns = (list(dict.fromkeys(pair[i] for pair in values)) for i in (0, 1))
     if len(rows) * len(columns) > _MAX_CELLS:
         raise InputError(f"a grid of over {_MAX_CELLS} cells is not legible; draw it in parts")
     row_names = lettering.names(map(str, rows), 44)
@@ -55,7 +52,7 @@ def heat_map(
     em, margin = canvas.em(), lettering.width(row_names) + 1.5 * canvas.em()
 
     choices = [_texts(grid, quantity, errors=errors) for errors in (True, False)]
-    needs = [_cell_width(texts) for texts in choices]
+    needs = [text_width(texts) + 0.3 * em for texts in choices]
     if ax is None:
         width = canvas.page_width(margin + max(len(columns) * needs[0], 13 * em))
         cell = (width - margin) / len(columns)
@@ -71,32 +68,16 @@ def heat_map(
 
     top = _TOP_LOGB if quantity == "logB" else max(_TOP_SIGMA, math.ceil((threshold or 0) + 0.5))
     numbers = np.array([[np.nan if e is None else e.value for e in row] for row in grid])
-    mesh = ax.pcolormesh(
-        np.arange(len(columns) + 1) - 0.5,
-        np.arange(len(rows) + 1) - 0.5,
-        np.ma.masked_invalid(numbers),
-        cmap="RdBu" if quantity == "logB" else "OrRd",
-        norm=Normalize(-top if quantity == "logB" else 0, top),
-        edgecolors="white",
-        linewidth=0.8,
-    )
-    beyond = np.abs(numbers) > (np.inf if threshold is None else threshold)
-    _frame(ax, np.isnan(numbers), facecolor="#f2f2f2", edgecolor="#cccccc", hatch="////", lw=0)
-    _frame(ax, beyond, facecolor="none", edgecolor=INK, linewidth=1.0)
+    colours, bottom = ("RdBu", -top) if quantity == "logB" else ("OrRd", 0.0)
+    mesh = paint(ax, numbers, colours, bottom, top)
+    hatch_gaps(ax, np.isnan(numbers))
+    if threshold is not None:
+        frame(ax, np.abs(numbers) > threshold, facecolor="none", edgecolor=INK, linewidth=1.0)
     if texts is not None:
-        colours = mesh.to_rgba(numbers)
-        for (i, j), value in np.ndenumerate(numbers):
-            ink = GREY if np.isnan(value) else ink_on(tuple(colours[i, j]))
-            write_in_cell(ax, j, i, texts[i][j], ink)
+        write(ax, mesh, numbers, texts)
     _name_cells(ax, row_names, column_names, cell)
-    _key(ax, mesh, quantity, threshold)
+    _add_key(ax, mesh, quantity, threshold)
     return ax
-
-
-def write_in_cell(ax: Axes, x: float, y: float, text: str, ink: str) -> None:
-    """Write in a cell, out of the layout's sight: hundreds of texts would slow it."""
-    size = lettering.small()
-    ax.text(x, y, text, ha="center", va="center_baseline", size=size, color=ink, in_layout=False)
 
 
 def _estimates(cells: Mapping[Any, Any], quantity: str) -> dict[tuple[str, str], Estimate | None]:
@@ -106,14 +87,14 @@ def _estimates(cells: Mapping[Any, Any], quantity: str) -> dict[tuple[str, str],
     if not (
         isinstance(cells, Mapping)
         and cells
-        and all(isinstance(key, tuple) and len(key) == 2 for key in cells)
+        and all(isinstance(at, tuple) and len(at) == 2 for at in cells)
         and all(isinstance(cell, kinds) for cell in cells.values())
     ):
         raise InputError(
             "a heat map takes {(datasets, model): value, ...}, with one value or more, each an "
             "Estimate, None, or for sigma a Tension"
         )
-    return {key: cell.sigma if isinstance(cell, Tension) else cell for key, cell in cells.items()}
+    return {at: cell.sigma if isinstance(cell, Tension) else cell for at, cell in cells.items()}
 
 
 def _texts(
@@ -132,17 +113,6 @@ def _texts(
     return [[text(cell) for cell in row] for row in grid]
 
 
-def _cell_width(texts: list[list[str]]) -> float:
-    longest = sorted((text for row in texts for text in row), key=len)[-8:]
-    return lettering.width(longest, lettering.small()) + 0.6 * canvas.em()
-
-
-def _frame(ax: Axes, marked: Any, **look: Any) -> None:
-    boxes = [Rectangle((j - 0.48, i - 0.45), 0.96, 0.9) for i, j in np.argwhere(marked)]
-    if boxes:
-        ax.add_collection(PatchCollection(boxes, **look))
-
-
 def _name_cells(ax: Axes, rows: list[str], columns: list[str], cell: float) -> None:
     tilted = lettering.width(columns) > cell - 3
     angle = _TILT if cell > 2 * canvas.em() else 90
@@ -150,27 +120,16 @@ def _name_cells(ax: Axes, rows: list[str], columns: list[str], cell: float) -> N
     ax.xaxis.tick_top()
     ax.set_xticks(range(len(columns)), columns, **(tilt if tilted else {}))
     ax.set_yticks(range(len(rows)), rows)
-    ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
 
 
-def _key(ax: Axes, mesh: Any, quantity: str, threshold: float | None) -> None:
-    """Add the colour key under the grid, as thick whatever the number of rows."""
-    inch = canvas.em() / canvas.POINTS_PER_INCH
-    below = ScaledTranslation(0, 0, ax.transAxes)
-    strip = mpl.transforms.blended_transform_factory(
-        ax.transAxes, ax.figure.dpi_scale_trans + below
-    )
-    inset = ax.inset_axes((0.1, -1.4 * inch, 0.8, 0.7 * inch), transform=strip)
-    extend = "both" if quantity == "logB" else "max"
-    key = ax.figure.colorbar(mesh, cax=inset, orientation="horizontal", extend=extend)
-    cast(Any, key.outline).set_linewidth(0.5)
-    title = lettering.notation("logB") if quantity == "logB" else r"tension / $\sigma$"
-    if quantity == "logB":
-        key.set_ticks([-5, -2.5, 0, 2.5, 5])
+def _add_key(ax: Axes, mesh: QuadMesh, quantity: str, threshold: float | None) -> None:
+    signed = quantity == "logB"
+    bar = key(ax, mesh, (0.1, 0.9), "bottom", extend="both" if signed else "max")
+    title = lettering.notation("logB") if signed else r"tension / $\sigma$"
+    if signed:
+        bar.set_ticks([-5, -2.5, 0, 2.5, 5])
     if threshold is not None:
-        for side in (-1, 1) if quantity == "logB" else (1,):
-            inset.axvline(side * threshold, color=INK, linewidth=1.2, linestyle="-")
+        for side in (-1, 1) if signed else (1,):
+            bar.ax.axvline(side * threshold, color=INK, linewidth=1.2, linestyle="-")
         title += f" (framed: over {threshold:.2f})"
-    key.set_label(title)
+    bar.set_label(title)

@@ -43,7 +43,7 @@ _RC: dict[Any, Any] = {
     # STIX comes with matplotlib and matches the journals' Times.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
-    "mathtext.default": "it",
+    "mathtext.default": mpl.rcParamsDefault["mathtext.default"],
     "text.usetex": False,
     "text.parse_math": True,
     "font.size": _FONT_SIZE,

@@ -75,6 +75,19 @@ def number(value: float, decimals: int, *, signed: bool = False) -> str:
     return text if mpl.rcParams["text.usetex"] else re.sub("^-", "−", text)
 
 
+def short(value: float, digits: int) -> str:
+    r"""Return a number to so many significant digits, with a power of ten if that is shorter.
+
+    >>> print(short(-998.3, 2), short(1e-8, 2), short(2.54e7, 2))
+    $-1000$ $10^{-8}$ $2.5 \times 10^{7}$
+    """
+    lead, _, power = f"{value:.{digits - 1}e}".partition("e")
+    if -4 < int(power) < 5:
+        return f"${float(f'{lead}e{power}'):z.10g}$"
+    factor = {1: "", -1: "-"}.get(float(lead), rf"{float(lead):.10g} \times ")  # type: ignore[call-overload]
+    return f"${factor}10^{{{int(power)}}}$"
+
+
 def places(estimates: Iterable[Estimate | None]) -> int:
     """Return the decimals, two at the most, that show a typical one of these errors."""
     errors = sorted(one.error for one in estimates if one is not None and one.error)
@@ -95,6 +108,18 @@ def measured(estimate: Estimate, decimals: int | None = None, *, signed: bool = 
         decimals = places([estimate])
     # An error is never rounded away to nothing.
     return f"{number(value, decimals, signed=signed)} ± {number(max(error, 0.01), decimals)}"
+
+
+def p_value(log_p: float) -> str:
+    r"""Return a p-value, however small, from its logarithm.
+
+    >>> print(p_value(math.log(0.0321)), "and", p_value(-800))
+    $p = 0.032$ and $p = 4 \times 10^{-348}$
+    """
+    if log_p > math.log(1e-3):
+        return f"$p = {math.exp(log_p):.2g}$"
+    power = math.floor(log_p / math.log(10) - math.log10(0.95))
+    return rf"$p = {math.exp(log_p - power * math.log(10)):.0f} \times 10^{{{power}}}$"
 
 
 def small() -> float:

@@ -6,7 +6,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.typing import ColorType
 
 # The first three, which most figures stop at, also differ widely in lightness.
-COLOURS = ("#004488", "#DDAA33", "#BB5566", "#000000", "#66CCEE", "#117733", "#999999", "#AA4499")
+COLOURS = (
+    *("#004488", "#DDAA33", "#BB5566"),
+    *("#66CCEE", "#117733", "#999999", "#AA4499", "#44AA99", "#663300", "#EE7733"),
+)
 DASHES: tuple[Any, ...] = (
     "-",
     (0, (4, 1.3)),
@@ -16,7 +19,10 @@ DASHES: tuple[Any, ...] = (
     (0, (4, 1, 1, 1, 1, 1)),
     (0, (2, 2)),
     (0, (7, 1.2, 2.5, 1.2)),
+    (0, (1, 2.5)),
+    (0, (3, 1, 3, 1, 1, 1)),
 )
+_MARKERS = "osD^vP<X>hp"
 BLUE, YELLOW, RED = COLOURS[:3]
 INK, GREY, FAINT = "#1a1a1a", "#707070", "#d9d9d9"
 
@@ -26,8 +32,13 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def marker(index: int) -> str:
+    """Return the marker of the `index`-th run."""
+    return _MARKERS[index % len(_MARKERS)]
+
+
 def line(index: int) -> dict[str, Any]:
-    """Return the colour and dashes of the `index`-th run. No two of the first 64 are alike."""
+    """Return the colour and dashes of the `index`-th run. No two of the first 100 are alike."""
     dashes = DASHES[(index + index // len(COLOURS)) % len(DASHES)]
     return {"color": colour(index), "linestyle": dashes}
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import jinja2
 import matplotlib as mpl
@@ -20,6 +20,8 @@ from nsinfo.base.table import Table
 from nsinfo.base.version import __version__
 from nsinfo.plot.canvas import offscreen
 from nsinfo.plot.journals import Journal, style
+
+Drawing: TypeAlias = tuple[str, str, Callable[[], Figure | Axes]]
 
 PAGE = "report.html"
 _MAX_STEM = 80
@@ -47,7 +49,7 @@ class Section:
     title: str
     reading: str = ""
     tables: Sequence[tuple[str, Table]] = ()
-    figures: Sequence[tuple[str, str, Callable[[], Figure | Axes]]] = ()
+    figures: Sequence[Drawing] = ()
     gaps: Sequence[str] = ()
 
 

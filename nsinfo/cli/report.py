@@ -1,0 +1,60 @@
+"""``nsinfo report``."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nsinfo.cli.options import draw_options, load_named, load_options, names_option, prior_option
+
+
+@click.command("report", short_help="A page, figures and tables for a paper.")
+@click.argument("runs", metavar="[NAME=]RUN...", nargs=-1, required=True)
+@click.option("--joint", metavar="[NAME=]AB", help="The run on all the datasets together.")
+@click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write to.")
+@click.option(
+    "--journal",
+    default="MNRAS",
+    show_default=True,
+    metavar="NAME",
+    help="MNRAS, A&A (or AA), ApJ, PRD, JCAP, or the column and full widths in mm, as 85,175.",
+)
+@click.option("--title", help="The page's heading.")
+@click.option("--reference", metavar="NAME", help="The model to set the others against.  [first]")
+@click.option("--d", type=float, help="The number of constrained parameters in common, if known.")
+@click.option("--json", "as_json", is_flag=True, help="Print results.json and nothing else.")
+@names_option
+@load_options
+@prior_option
+@draw_options
+def command(runs: tuple[str, ...], joint: str | None, as_json: bool, **options: Any) -> None:
+    """Write a report: one HTML page, figures as PDF, tables as LaTeX and CSV, and results.json.
+
+    Several RUNs are models to compare or, with --joint, datasets. An earlier report in DIR is
+    replaced; files that nsinfo did not write, or that you edited, are never overwritten.
+
+    \b
+      nsinfo report chains/lcdm -o report
+      nsinfo report LCDM=chains/lcdm w0wa=chains/w0wa -o report --journal PRD
+      nsinfo report chains/planck chains/des --joint chains/planck_des -o report
+    """
+    from nsinfo.base.findings import Finding
+    from nsinfo.base.result import findings_text
+    from nsinfo.reports.report import RESULTS, prepare, report
+
+    prepare(options["output"], options["journal"])
+    own = ("output", "journal", "title", "reference", "d", "n_draws", "rng")
+    settings = {key: options.pop(key) for key in own}
+    named = load_named(runs if joint is None else (*runs, joint), **options)
+    together = None if joint is None else named.popitem()[1]
+    page: Path = report(named, joint=together, **settings)
+
+    results = json.loads(page.with_name(RESULTS).read_bytes())
+    if as_json:
+        click.echo(json.dumps(results))
+        return
+    alerts = [Finding(**found) for found in results["findings"] if found["severity"] != "note"]
+    if alerts:
+        click.echo(findings_text(alerts) + "\n")
+    click.echo(f"Wrote {click.format_filename(page)}, with its figures and tables beside it.")

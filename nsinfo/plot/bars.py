@@ -1,0 +1,172 @@
+"""Which parameters the data taught about, and how much."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from nsinfo.base.estimate import Estimate
+from nsinfo.plot import canvas, legends, lettering, marginals, summaries
+from nsinfo.plot.canvas import Several
+from nsinfo.plot.marginals import nats
+from nsinfo.plot.palette import GREY, INK, colour, marker, tint
+from nsinfo.statistics.parameters import ParameterInformation
+
+# Heights in units of the font size.
+_PAGE, _SPACE = 58, 0.5
+_MOST = 200
+# Colours alone keep this many runs apart in greyscale.
+_DISTINCT_IN_GREY = 3
+
+
+class _Bar(NamedTuple):
+    """One run's bar: its solid part and its whole length, or why there is neither."""
+
+    run: int
+    own: Estimate | None
+    whole: Estimate | None
+    missing: str = ""
+
+    @property
+    def correlated(self) -> bool:
+        return bool(self.own and self.whole and self.whole.value != self.own.value)
+
+
+def information_bars(
+    results: Several[ParameterInformation],
+    parameters: Sequence[str] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the information gained on each parameter, for one run or several side by side.
+
+    The solid bar is the marginal D_KL, with its error. The hatched bar extends it to the
+    parameter's share of the total, by its part of the information in correlations. With the
+    non-Gaussian remainder, and any forbidden volume, a run's bars add up to its D_KL.
+
+    Parameters
+    ----------
+    results
+        One result of `parameter_information`, or a list or mapping of them.
+    parameters
+        The names to show, in order, derived ones too. By default the sampled parameters, the most
+        informed first, and as many as fit a page.
+    """
+    named = canvas.by_name(results, ParameterInformation, marginals.MAKER)
+    runs, em = list(named.values()), canvas.em()
+    groups, hidden = _groups(runs, parameters)
+    count = sum(len(bars) for _, bars in groups)
+    room = (_PAGE if count > 24 else 20) / count - _SPACE * len(groups) / count
+    thickness = min(max(room, _thinnest(runs)), 1.5 if len(runs) == 1 else 1.0)
+    entries = _legend(named, any(bar.correlated for _, bars in groups for bar in bars))
+    labels = [label for label, _ in groups]
+    width = canvas.page_width(lettering.width(labels) + (18 if len(runs) == 1 else 14) * em)
+    key = legends.height([text for _, text in entries], width - lettering.width(labels) - 2 * em)
+    body = count * thickness + len(groups) * _SPACE
+    ax = canvas.axes(ax, width=width, height=(body + 7.2) * em + key)
+
+    top, centres = -_SPACE / 2, []
+    for _, bars in groups:
+        for k, bar in enumerate(bars):
+            _draw(ax, bar, top - (k + 0.5) * thickness, thickness, len(runs))
+        centres.append(top - len(bars) * thickness / 2)
+        top -= len(bars) * thickness + _SPACE
+    ax.set_yticks(centres, labels)
+    for tick, (_, bars) in zip(ax.get_yticklabels(), groups, strict=True):
+        if bars[0].own is None and not bars[0].missing:
+            tick.set(color=GREY, style="italic")
+    ax.tick_params(axis="y", length=0)
+    low, high = min(ax.dataLim.x0, 0), max(ax.dataLim.x1, 0.5)
+    ax.set(xlim=(low and low - 0.02 * high, 1.04 * high), ylim=(top + _SPACE / 4, _SPACE / 4))
+    if low:
+        ax.axvline(0, color=INK, linewidth=0.5, linestyle="-")
+    left_out = f", leading {len(groups)} of {len(groups) + hidden} parameters" if hidden else ""
+    ax.set_xlabel(f"information gained [nats]{left_out}")
+    canvas.bits_axis(ax)
+    if len(runs) == 1:
+        shown = [bars[0].own or bars[0].whole for _, bars in groups]
+        decimals = lettering.places(shown)
+        texts = [lettering.measured(value, decimals) if value else "n/a" for value in shown]
+        summaries.column_of_values(ax, centres, texts)
+    legends.above(ax, entries, lift=2.6)
+    return ax
+
+
+def _thinnest(runs: Sequence[ParameterInformation]) -> float:
+    return 0.75 if len(runs) == 1 else 0.5
+
+
+def _groups(
+    runs: Sequence[ParameterInformation], asked: Sequence[str] | None
+) -> tuple[list[tuple[str, list[_Bar]]], int]:
+    """Return each label with its bars, and the number of parameters left out for lack of room."""
+    sampled = marginals.ranked(runs)
+    names = sampled if asked is None else marginals.chosen(asked, runs, _MOST)
+    groups, height = [], 0.0
+    for name in names:
+        found = [(i, run[name]) for i, run in enumerate(runs) if name in run]
+        height += len(found) * _thinnest(runs) + _SPACE
+        if asked is None and groups and height > _PAGE:
+            return groups, len(names) - len(groups)
+        bars = [
+            _Bar(i, nats(m.D_KL, m.units), nats(m.share, m.units), marginals.why_missing(m))
+            for i, m in found
+        ]
+        latex = next((m.label for _, m in found if m.label), None)
+        groups.append((lettering.label(name, latex), bars))
+    # What the shares leave makes sense only beside all of them.
+    if set(names) >= set(sampled) and all(map(_has_every_share, runs)):
+        for part in ("remainder", "forbidden"):
+            rests = [nats(getattr(run, part), run.units) for run in runs]
+            bars = [_Bar(i, None, rest) for i, rest in enumerate(rests) if rest]
+            if bars and (part == "forbidden" or len(sampled) > 1):
+                groups.append((part, bars))
+    return groups, 0
+
+
+def _has_every_share(run: ParameterInformation) -> bool:
+    """Say whether the run's parts add up to its total, which they do not after `select`."""
+    parts = [m.share for m in run.values()] + [run.remainder, run.forbidden]
+    total = sum(part.value for part in parts if part)
+    return run.total is None or run.remainder is None or abs(total - run.total.value) < 1e-6
+
+
+def _draw(ax: Axes, bar: _Bar, y: float, thickness: float, n_runs: int) -> None:
+    hue, height = colour(bar.run), 0.9 * thickness
+    start = bar.own.value if bar.own else 0.0
+    if bar.own:
+        ax.barh(y, start, height, color=hue, linewidth=0)
+    if bar.whole and bar.whole.value != start:
+        look = _hatched(hue) if bar.own else {"facecolor": "white", "edgecolor": hue}
+        ax.barh(y, bar.whole.value - start, height, left=start, linewidth=0.5, **look)
+    if (end := bar.own or bar.whole) is None:
+        words = bar.missing if n_runs == 1 else "×"
+        look = {"color": GREY if n_runs == 1 else hue, "size": lettering.small(), "va": "center"}
+        ax.annotate(words, (0, y), (3, 0), textcoords="offset points", **look)
+        return
+    symbol = _symbol(bar.run) if n_runs > _DISTINCT_IN_GREY else {"marker": ""}
+    caps = min(2.0, 2.5 * thickness)
+    ax.errorbar(end.value, y, xerr=end.error, color=INK, ls="none", lw=0.7, capsize=caps, **symbol)
+
+
+def _hatched(hue: str) -> dict[str, Any]:
+    return {"facecolor": tint(hue, 0.15), "edgecolor": hue, "hatch": "//////"}
+
+
+def _symbol(run: int) -> dict[str, Any]:
+    return {"marker": marker(run), "mfc": "white", "mec": INK, "mew": 0.5, "markersize": 3.4}
+
+
+def _legend(named: Mapping[str, ParameterInformation], shared: bool) -> list[tuple[Any, str]]:
+    entries: list[tuple[Any, str]] = []
+    for i, name in enumerate(lettering.names(named)):
+        key: Any = Patch(facecolor=colour(i), linewidth=0)
+        if len(named) > _DISTINCT_IN_GREY:
+            key = (key, Line2D([], [], linestyle="none", **_symbol(i)))
+        entries.append((key, name if len(named) > 1 else f"marginal {lettering.notation('D_KL')}"))
+    if shared:
+        hue = GREY if len(named) > 1 else colour(0)
+        entries.append((Patch(linewidth=0.5, **_hatched(hue)), "in correlations"))
+    return entries

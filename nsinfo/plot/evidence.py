@@ -1,0 +1,186 @@
+"""Why one model beats another: the evidence as fit minus Occam penalty."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon
+from matplotlib.ticker import MaxNLocator
+
+from nsinfo.base.estimate import Estimate
+from nsinfo.plot import canvas, legends, lettering, summaries
+from nsinfo.plot.lettering import notation
+from nsinfo.plot.palette import BLUE, FAINT, GREY, INK, YELLOW, colour, marker, tint
+from nsinfo.plot.summaries import Summaries, nats
+from nsinfo.statistics.comparison import Comparison
+
+_FIT: dict[str, Any] = {"marker": "o", "color": BLUE, "markerfacecolor": "white", "ls": "none"}
+_EVIDENCE: dict[str, Any] = {"marker": "D", "color": INK, "markersize": 3.5, "ls": "none"}
+_PENALTY: dict[str, Any] = {"facecolor": tint(YELLOW, 0.75), "linewidth": 0}
+_ERROR_BARS: dict[str, Any] = {"elinewidth": 0.8, "capsize": 2.5, "capthick": 0.8, "zorder": 3}
+
+
+def evidence_decomposition(
+    models: Summaries, *, relative: bool = False, ax: Axes | None = None
+) -> Axes:
+    """Draw each model's fit, the Occam penalty that it pays, and the evidence that is left.
+
+    The dotted line is the reference model's evidence.
+
+    Parameters
+    ----------
+    models
+        A comparison; or summaries, in which case the first is the reference.
+    relative
+        Draw the differences from the reference, which keeps a small Bayes factor visible beside
+        large penalties. `models` must then be a comparison.
+    """
+    named = summaries.named(models)
+    if relative:
+        canvas.require(models, Comparison, "nsinfo.compare")
+    reference = models.reference if isinstance(models, Comparison) else next(iter(named))
+    fits = [nats(summary, "logL_P") for summary in named.values()]
+    evidences = values = [nats(summary, "logZ") for summary in named.values()]
+    if isinstance(models, Comparison):
+        values = [model.logB for model in models.values()]
+        if relative:
+            fits, evidences = [model.delta_logL_P for model in models.values()], values
+    is_ratio, decimals = isinstance(models, Comparison), lettering.places(values)
+    texts = [
+        "n/a" if value is None
+        else "reference" if is_ratio and name == reference
+        else "≈ " * named[name].approximate + lettering.measured(value, decimals, signed=is_ratio)
+        for name, value in zip(named, values, strict=True)
+    ]  # fmt: skip
+    ax = summaries.rows(
+        ax,
+        list(named),
+        each=1.9 if len(named) > 5 else 2.6,
+        extra=6.5,
+        beside=lettering.width(texts),
+    )
+    for row, (fit, evidence) in enumerate(zip(fits, evidences, strict=True)):
+        assert fit is not None
+        _draw_model(ax, -row, fit, evidence, relative=relative)
+    if (origin := evidences[list(named).index(reference)]) is not None:
+        ax.axvline(origin.value, color=GREY, linewidth=0.7, linestyle=":", zorder=0)
+    ys = [-row for row in range(len(named))]
+    summaries.column_of_values(ax, ys, texts, notation("logB" if is_ratio else "logZ"))
+
+    fit_name, penalty_name, name = map(
+        notation, ("delta_logL_P", "delta_D_KL", "logB") if relative else ("logL_P", "D_KL", "logZ")
+    )
+    ax.use_sticky_edges = False
+    ax.margins(x=0.07)
+    ax.set(ylim=(0.4 - len(named), 0.6), xlabel=f"{name} = {fit_name} − {penalty_name}")
+    _plain_numbers(ax)
+    fit_key = Patch(facecolor=BLUE, linewidth=0) if relative else Line2D([], [], **_FIT)
+    keys = [Line2D([], [], **_EVIDENCE), Patch(**_PENALTY), fit_key]
+    words = ["evidence", "Occam penalty", "fit"]
+    legends.above(ax, list(zip(keys, words, strict=True)), in_one_row=True)
+    return ax
+
+
+def _draw_model(
+    ax: Axes, y: float, fit: Estimate, evidence: Estimate | None, *, relative: bool
+) -> None:
+    upper, lower = (y + 0.17, y - 0.17) if relative and fit.error else (y, y)
+    if relative:
+        ax.barh(upper, fit.value, 0.3, color=BLUE, linewidth=0)
+        ax.errorbar(fit.value, upper, xerr=fit.error, color=GREY, ls="none", **_ERROR_BARS)
+    else:
+        ax.errorbar(fit.value, upper, xerr=fit.error, **_FIT, **_ERROR_BARS)
+    if evidence is not None:
+        length, height = evidence.value - fit.value, 0.3 if relative else 0.5
+        ax.barh(lower, length, height, left=fit.value, **_PENALTY)
+        ax.errorbar(evidence.value, lower, xerr=evidence.error, **_EVIDENCE, **_ERROR_BARS)
+
+
+def occam_plane(models: Summaries, *, ax: Axes | None = None) -> Axes:
+    """Draw models by Occam penalty and fit, with lines of equal evidence.
+
+    The evidence rises to the upper left. Each ellipse holds 68% of a model's error draws.
+
+    Parameters
+    ----------
+    models
+        A comparison, for which the lines give ln B; or summaries, for which they give ln Z.
+    """
+    named = summaries.named(models)
+    labels = [
+        label + (" (no evidence)" if one.D_KL is None else " (approx.)" * one.approximate)
+        for label, one in zip(lettering.names(named), named.values(), strict=True)
+    ]
+    width = canvas.page_width()
+    height = max(21 * canvas.em(), 0.6 * width) + legends.height(labels, 0.75 * width)
+    ax = canvas.axes(ax, width=width, height=height)
+    if all(summary.D_KL is None for summary in named.values()):
+        return canvas.gap(ax, "No model has an evidence, so there is no Occam penalty to draw.")
+    keys = []
+    for i, summary in enumerate(named.values()):
+        penalty, fit = nats(summary, "D_KL"), nats(summary, "logL_P")
+        if penalty is None or fit is None:
+            keys.append(Line2D([], [], linestyle="none"))
+            continue
+        outline = _ellipse(penalty, fit)
+        ax.add_patch(Polygon(outline, facecolor=(colour(i), 0.2), edgecolor=colour(i), lw=0.5))
+        look: dict[str, Any] = {"color": colour(i), "mec": "white", "mew": 0.4, "ms": 5.5}
+        keys += ax.plot(penalty.value, fit.value, marker(i), zorder=3, **look)
+    ax.margins(0.15)
+    ax.set(xlabel=f"Occam penalty {notation('D_KL')} [nats]", ylabel=f"fit {notation('logL_P')}")
+    _plain_numbers(ax)
+    origin = nats(named[models.reference], "logZ") if isinstance(models, Comparison) else None
+    _equal_evidence(ax, origin)
+    legends.above(ax, list(zip(keys, labels, strict=True)), lift=2.7)
+    return ax
+
+
+def _ellipse(x: Estimate, y: Estimate) -> Any:
+    variances, directions = np.linalg.eigh(np.cov(x.draws, y.draws))
+    angles = np.linspace(0, 2 * np.pi, 60)
+    circle = np.sqrt(-2 * np.log(1 - 0.6827)) * np.column_stack([np.cos(angles), np.sin(angles)])
+    return circle * np.sqrt(np.maximum(variances, 0)) @ directions.T + [x.value, y.value]
+
+
+def _equal_evidence(ax: Axes, reference: Estimate | None) -> None:
+    """Draw the lines, each numbered where it leaves the top or the right of the axes."""
+    (left, right), (low, high) = ax.get_xlim(), ax.get_ylim()
+    # With less height than this the lines would stand on end.
+    spare = max(0.3 * (right - left) - (high - low), 0) / 2
+    low, high = low - spare, high + spare
+    origin = 0.0 if reference is None else reference.value
+    least, most = low - right - origin, high - left - origin
+    ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(least, most))
+    levels = ticks[(ticks > least) & (ticks < most)]
+    for level in levels:
+        shade = GREY if reference is not None and level == 0 else FAINT
+        ends = np.array([left, right])
+        ax.plot(ends, ends + level + origin, "-", color=shade, linewidth=0.7, zorder=0)
+    ax.set(xlim=(left, right), ylim=(low, high))
+
+    def mirrored(x: Any) -> Any:
+        return ax.get_ylim()[1] - origin - x
+
+    def corner() -> float:
+        return ax.get_xlim()[1] + origin
+
+    top = ax.secondary_xaxis("top", functions=(mirrored, mirrored))
+    side = ax.secondary_yaxis("right", functions=(lambda y: y - corner(), lambda z: z + corner()))
+    form = "z.10g" if reference is None else "+z.10g"
+    texts = [f"{level:{form}}".replace("-", "−") if level else "0" for level in levels]
+    for edge in (top, side):
+        edge.set_ticks(levels, texts)
+        edge.tick_params(length=0, labelcolor=GREY)
+    name = notation("logZ" if reference is None else "logB")
+    top.set_xlabel(f"lines of equal {name}", color=GREY)
+
+
+def _plain_numbers(ax: Axes) -> None:
+    """Print log-likelihoods of any size in full, and few enough to fit."""
+    digits = len(f"{np.abs(ax.get_xlim()).max():.0f}")
+    ax.xaxis.set_major_locator(MaxNLocator(5 if digits < 4 else 3, steps=[1, 2, 5, 10]))
+    for axis in (ax.xaxis, ax.yaxis):
+        if hasattr(formatter := axis.get_major_formatter(), "set_useOffset"):
+            formatter.set_useOffset(False)
+            formatter.set_scientific(False)  # type: ignore[attr-defined]

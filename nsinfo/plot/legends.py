@@ -1,0 +1,70 @@
+"""Legends that stand outside the axes, where they can hide nothing."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.transforms import ScaledTranslation
+
+from nsinfo.plot import canvas, lettering
+
+Entries: TypeAlias = Sequence[tuple[Any, str]]
+
+LOOK: dict[str, Any] = {
+    "frameon": False,
+    "borderaxespad": 0.3,
+    "borderpad": 0,
+    "handlelength": 1.9,
+    "handletextpad": 0.5,
+    "columnspacing": 1.0,
+    "labelspacing": 0.3,
+}
+
+
+def columns(texts: Sequence[str], width: float) -> int:
+    """Return the most columns in which a legend fits a `width` in points."""
+    size = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
+    handle = size * sum(LOOK[key] for key in ("handlelength", "handletextpad", "columnspacing"))
+    needs = [lettering.width([text], size) + handle for text in texts]
+    if sum(needs) - size <= width:
+        return len(texts)
+    rows = -(-len(texts) // max(int((width + size) / max(needs)), 1))
+    return -(-len(texts) // rows)
+
+
+def height(texts: Sequence[str], width: float) -> float:
+    """Return the height in points of a legend that fits a `width`."""
+    return (-(-len(texts) // columns(texts, width)) * 1.2 + 0.3) * canvas.em() if texts else 0.0
+
+
+def above(ax: Axes, entries: Entries, *, lift: float = 0, in_one_row: bool = False) -> None:
+    """Put a legend over the axes, `lift` font sizes clear of them."""
+    if not entries:
+        return
+    texts = [text for _, text in entries]
+    inches = lift * canvas.em() / canvas.POINTS_PER_INCH
+    place = {
+        "loc": "lower right",
+        "bbox_to_anchor": (1, 1),
+        "bbox_transform": ax.transAxes + ScaledTranslation(0, inches, ax.figure.dpi_scale_trans),
+    }
+    if in_one_row:
+        _make(ax, entries, ncols=len(texts), handlelength=1.2, columnspacing=0.8, **place)
+    else:
+        _make(ax, entries, ncols=columns(texts, canvas.size_of(ax)[0]), **place)
+
+
+def on_top(fig: Figure, entries: Entries) -> None:
+    """Put a legend over all of a figure's panels."""
+    width = canvas.size_of(fig)[0] - canvas.em()
+    _make(fig, entries, ncols=columns([t for _, t in entries], width), loc="outside upper center")
+
+
+def _make(parent: Axes | Figure, entries: Entries, **place: Any) -> None:
+    legend = parent.legend([key for key, _ in entries], ["x"] * len(entries), **LOOK | place)
+    # Set afterwards, because older matplotlib drops a label that starts with an underscore.
+    for artist, (_, text) in zip(legend.get_texts(), entries, strict=True):
+        artist.set_text(text)

@@ -1,0 +1,99 @@
+"""The information in each parameter and in each pair."""
+
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator
+
+from nsinfo.base.errors import InputError
+from nsinfo.base.estimate import Estimate
+from nsinfo.plot import canvas, cells, lettering, marginals
+from nsinfo.plot.palette import BLUE, INK, tint
+from nsinfo.statistics.parameters import Pairs, ParameterInformation
+
+_MOST = 50
+_BLUES = LinearSegmentedColormap.from_list("marginal", [tint(BLUE, 0.06), BLUE])
+_AMBERS = LinearSegmentedColormap.from_list("pair", ["#fdf8ec", "#eebb55", "#993311"])
+
+
+def information_triangle(
+    result: Pairs | ParameterInformation,
+    *,
+    below: Literal["mutual_information", "D_KL"] = "mutual_information",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each parameter's D_KL on the diagonal, and each pair below it, in nats.
+
+    Each cell gives its value, and its error where there is room.
+
+    Parameters
+    ----------
+    result
+        What ``parameter_information(run).pairs()`` returns. Given the whole result, the pairs of
+        its sampled parameters, or of the 30 most informed, are measured first.
+    below
+        The pairs' mutual information, which is what they hold beyond their marginals; or their
+        joint D_KL.
+    """
+    if below not in ("mutual_information", "D_KL"):
+        raise InputError(f'below must be "mutual_information" or "D_KL", not {below!r}')
+    if isinstance(result, ParameterInformation):
+        result = result.select(marginals.leading(result)).pairs(progress=False)
+    canvas.require(result, Pairs, marginals.MAKER)
+    n, em = len(result.names), canvas.em()
+    if n > _MOST:
+        raise InputError(f"a triangle of over {_MOST} parameters is not legible; choose its pairs")
+    if not n:
+        return canvas.gap(canvas.axes(ax), "No sampled parameter varies.")
+    own, paired = result.D_KL, getattr(result, below)
+    grid = [
+        [marginals.nats((own if i == j else paired)[i][j], result.units) for j in range(n)]
+        for i in range(n)
+    ]
+    labels = [lettering.label(name, marginal.label) for name, marginal in result.marginals.items()]
+    longest = lettering.width(labels)
+    if ax is None:
+        width = canvas.page_width(longest + (1.5 + 1.7 * n) * em)
+        wide = (width - longest - 1.5 * em) / n
+        tall = min(wide, (2.9 if n > 3 else 3.6) * em)
+        foot = longest if longest > wide - 3 else em
+        ax = canvas.axes(None, width=width, height=n * tall + foot + 5.4 * em)
+    else:
+        wide, tall = canvas.size_of(ax)[0] / n, (canvas.size_of(ax)[1] - 4 * em) / n
+
+    numbers = np.array([[np.nan if cell is None else cell.value for cell in row] for row in grid])
+    diagonal, lower = np.eye(n, dtype=bool), np.tri(n, k=-1, dtype=bool)
+    parts = [(diagonal | lower, _BLUES, f"{lettering.notation('D_KL')} [nats]")]
+    if below == "mutual_information" and n > 1:
+        parts = [(diagonal, *parts[0][1:]), (lower, _AMBERS, "mutual info. [nats]")]
+    texts = _texts(grid, wide, tall)
+    for k, (mask, colours, title) in enumerate(parts):
+        shown = np.where(mask, numbers, np.nan)
+        mesh = cells.paint(ax, shown, colours, 0, np.nanmax(shown, initial=0.5))
+        cells.write(ax, mesh, shown, np.where(mask, texts, "").tolist())
+        span = (0.2, 0.8) if len(parts) == 1 else (0.02 + 0.53 * k, 0.45 + 0.53 * k)
+        cells.key(ax, mesh, span, "top", label=title, ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
+    cells.hatch_gaps(ax, np.isnan(numbers) & (diagonal | lower))
+    # In greyscale only this frame sets the diagonal apart.
+    cells.frame(ax, diagonal, facecolor="none", edgecolor=INK, linewidth=0.7)
+    ax.set_xticks(range(n), labels, rotation=90 if longest > wide - 3 else 0)
+    ax.set_yticks(range(n), labels)
+    return ax
+
+
+def _texts(grid: list[list[Estimate | None]], wide: float, tall: float) -> list[list[str]]:
+    """Return the fullest texts that fit in a cell of this size in points."""
+
+    def text(cell: Estimate | None, decimals: int, joint: str) -> str:
+        if cell is None:
+            return "n/a"
+        error = f"{joint}± {max(cell.error, 0.01):.2f}" if joint and cell.error else ""
+        return lettering.number(cell.value, decimals) + error
+
+    for decimals, joint, lines in ((2, " ", 1), (2, "\n", 2), (2, "", 1), (1, "", 1)):
+        texts = [[text(cell, decimals, joint) for cell in row] for row in grid]
+        if cells.text_width(texts) <= wide and (1.25 * lines - 0.1) * lettering.small() <= tall:
+            return texts
+    return [[""] * len(grid)] * len(grid)
