@@ -20,6 +20,17 @@ def assert_totals(summary, truth, n_errors=4.0):
         assert_within(getattr(summary, name), value, n_errors, slack=1e-9)
 
 
+def pulls(summaries, truth):
+    rows = [[getattr(summary, name) for name in truth] for summary in summaries]
+    found = np.array([[(one.value, one.error) for one in row] for row in rows])
+    return (found[..., 0] - list(truth.values())) / found[..., 1]
+
+
+def assert_calibrated(scores):
+    assert np.abs(scores.mean(axis=0)).max() < 0.3
+    assert scores.std(axis=0).min() > 0.8 and scores.std(axis=0).max() < 1.2
+
+
 def codes(result):
     return {finding.code for finding in result.findings}
 

@@ -3,8 +3,15 @@ import pytest
 from scipy import stats
 
 import nsinfo
-from tests.core.test_analyze import assert_calibrated, pulls
-from tests.exact import Ball, assert_totals, assert_within, gaussian_chain, gaussian_in_box
+from tests.exact import (
+    Ball,
+    assert_calibrated,
+    assert_totals,
+    assert_within,
+    gaussian_chain,
+    gaussian_in_box,
+    pulls,
+)
 
 LOG_2PI = np.log(2 * np.pi)
 

@@ -9,21 +9,19 @@ from hypothesis import strategies as st
 
 import nsinfo
 from nsinfo.formulas.volumes import log_widths
-from tests.exact import TOTALS, Ball, assert_totals, assert_within, codes, gaussian_chain
+from tests.exact import (
+    TOTALS,
+    Ball,
+    assert_calibrated,
+    assert_totals,
+    assert_within,
+    codes,
+    gaussian_chain,
+    pulls,
+)
 
 ARRAYS = Ball(3).sample(200, seed=2)
 RUN = ARRAYS.run()
-
-
-def pulls(summaries, truth):
-    rows = [[getattr(summary, name) for name in truth] for summary in summaries]
-    found = np.array([[(one.value, one.error) for one in row] for row in rows])
-    return (found[..., 0] - list(truth.values())) / found[..., 1]
-
-
-def assert_calibrated(scores):
-    assert np.abs(scores.mean(axis=0)).max() < 0.3
-    assert scores.std(axis=0).min() > 0.8 and scores.std(axis=0).max() < 1.2
 
 
 @pytest.mark.parametrize(("ball", "nlive"), [(Ball(2), 200), (Ball(10, 20), 100)])
