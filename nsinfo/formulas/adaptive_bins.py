@@ -12,6 +12,7 @@ _CUTS = np.array([2.0**-16, 2.0**-8, 2.0**-4, 0.25])
 _CUTS = np.concatenate([_CUTS, [0.5], 1 - _CUTS[::-1]])
 # Twice the log likelihood ratio that justifies a cut. Chance passes it in one bin of 300.
 _SIGNIFICANT = 12.0
+_CROWD = 2.5
 _MAX_ROUNDS = 40
 _MAX_BINS = 200
 _NEGLIGIBLE = 1e-6
@@ -27,7 +28,7 @@ class Information(NamedTuple):
 
 def base_levels(n_eff: float) -> Array:
     """Return the posterior quantiles at which bins start out, closer together in the tails."""
-    count = int(np.clip(0.8 * np.sqrt(n_eff), 4, _MAX_BINS))
+    count = int(np.clip(0.6 * np.sqrt(n_eff), 4, _MAX_BINS))
     even = np.arange(1, count) / count
     return np.asarray(0.1 * even + 0.9 * np.sin(np.pi / 2 * even) ** 2)
 
@@ -39,7 +40,9 @@ def adaptive_edges(
 
     `points` are sorted and distinct; `squares` holds the variance of each one's weight.
     """
-    mass, variance = (np.concatenate([[0.0], np.cumsum(x)]) for x in (weights, squares))
+    mass, variance = np.zeros((2, points.size + 1))
+    np.cumsum(weights, out=mass[1:])
+    np.cumsum(squares, out=variance[1:])
     after = np.searchsorted(mass, base_levels(n_eff))
     after = after[(after > 0) & (after < points.size)]
     edges = np.unique([low, *(points[after - 1] + points[after]) / 2, high])
@@ -52,6 +55,9 @@ def adaptive_edges(
         share = (mass[rows[:, 1:-1]] - mass[rows[:, :1]]) / np.maximum(held, 1e-300)[:, None]
         gain = xlogy(share, share / _CUTS) + xlogy(1 - share, (1 - share) / (1 - _CUTS))
         count = held**2 / np.maximum(noise, 1e-16 * variance[-1])
+        # Among so many trials, a sample or two will lie right beside an edge by chance.
+        crowd = np.where(share > _CUTS, share, 1 - share)
+        gain[(crowd * count[:, None] < _CROWD) & (crowd < 0.9)] = 0
         cut = trial[np.arange(left.size), 1 + gain.argmax(axis=1)]
         split = (2 * count * gain.max(axis=1) > _SIGNIFICANT) & (held > _NEGLIGIBLE)
         split &= (left < cut) & (cut < right)
@@ -78,18 +84,13 @@ def binned_information(posterior: Array, prior: Array, noise: Array, common: flo
     return Information(mean - float(excess.sum() - common) / 2, 2 * float(variance), log_ratio)
 
 
-def slope_variance(edges: Array, posterior: Array, log_ratio: Array, noise: Array) -> float:
-    """Return the variance of the log density within bins, judged from the slope across each.
+def halved(edges: Array) -> Array:
+    """Return the edges with one more in the middle of each bin."""
+    return np.append(np.column_stack([edges[:-1], (edges[:-1] + edges[1:]) / 2]), edges[-1])
 
-    The product of the slopes on either side stands for its square. Noise makes that product
-    negative by a known amount, which is put back.
-    """
-    width = np.diff(edges)
-    if width.size < 3:
-        return 0.0
-    reach = (width[1:] + width[:-1]) / 2
-    slope = np.diff(log_ratio) / reach
-    square = slope[1:] * slope[:-1] + np.minimum(noise[1:-1], 1) / (reach[1:] * reach[:-1])
-    filled = (posterior[:-2] > 0) & (posterior[2:] > 0)
-    rise = np.clip(square * width[1:-1] ** 2, -4, 4)
-    return max(float(posterior[1:-1] @ (rise * filled)) / 12, 0.0)
+
+def extrapolated(coarse: Information, fine: Information) -> Information:
+    """Return the limit of ever narrower bins. Halving them leaves a quarter of what they hide."""
+    return Information(
+        (4 * fine.D_KL - coarse.D_KL) / 3, (4 * fine.d - coarse.d) / 3, fine.log_ratio
+    )

@@ -13,6 +13,9 @@ from nsinfo.base.types import Array
 from nsinfo.formulas.prior_shapes import outer_bounds
 
 _NODES = 1024
+_MAX_CUTS = 3
+# A cut is real if it takes away the room of this many samples.
+_EMPTY = 8
 
 
 class Outline(NamedTuple):
@@ -36,26 +39,43 @@ class Outline(NamedTuple):
 def outline(x: Array, y: Array, weights: Array) -> Outline | None:
     """Return the region that the points were drawn from; None if they lie on a line.
 
-    Their hull is too small by about the prior mass of its corners (Efron 1965), so it is widened.
+    It is their box, less a few straight cuts. If that will not do, it is their hull, which is too
+    small by about the prior mass of its corners (Efron 1965), and is widened by that.
     """
     points = np.column_stack([x, y])
-    centre, scale = weights @ points, np.ptp(points, axis=0)
+    centre, scale = weights @ points / weights.sum(), np.ptp(points, axis=0)
     try:
         hull = ConvexHull((points - centre) / scale)
     except QhullError:
         return None
-    missing = min(float(weights[hull.vertices].sum()), 0.5)
-    a, b, c = hull.equations.T
+    a, b, c = hull.equations[np.abs(hull.equations[:, 1]) > 1e-9].T[:, :, None]
     nodes = np.linspace(*outer_bounds(np.sort(x)), _NODES + 1)
-    sloping = np.abs(b) > 1e-9
-    lines = -(np.outer((nodes - centre[0]) / scale[0], a) + c / np.sqrt(1 - missing))[:, sloping]
-    lines = lines / b[sloping] * scale[1] + centre[1]
-    floor, ceiling = outer_bounds(np.sort(y))
-    bottom = np.maximum(lines[:, b[sloping] < 0].max(axis=1), floor)
-    top = np.maximum(np.minimum(lines[:, b[sloping] > 0].min(axis=1), ceiling), bottom)
-    chord = top - bottom
+    box = np.array(outer_bounds(np.sort(y)))[:, None] + np.zeros(nodes.size)
+
+    def cuts(stretch: float) -> Array:
+        """Return the lower and upper edge that each side of the hull would leave alone."""
+        lines = -(a * (nodes - centre[0]) / scale[0] + c * stretch) / b * scale[1] + centre[1]
+        return np.stack([np.where(b < 0, lines, -np.inf), np.where(b > 0, lines, np.inf)], axis=1)
+
+    edges, sides = box, cuts(1.0)
+    for _ in range(_MAX_CUTS + 1):
+        options = _within(edges, sides)
+        areas = (options[:, 1] - options[:, 0]).sum(axis=1)
+        if 1 - areas.min() / (edges[1] - edges[0]).sum() < _EMPTY * weights.max():
+            break
+        edges = options[areas.argmin()]
+    else:
+        missing = min(float(weights[hull.vertices].sum()), 0.5)
+        sides = cuts(1 / np.sqrt(1 - missing))
+        edges = _within(box, np.array([sides[:, 0].max(axis=0), sides[:, 1].min(axis=0)]))
+    chord = edges[1] - edges[0]
     left = np.append(0, np.cumsum((chord[1:] + chord[:-1]) / 2 * np.diff(nodes)))
-    return Outline(nodes, bottom, top, left)
+    return Outline(nodes, edges[0], edges[1], left)
+
+
+def _within(edges: Array, others: Array) -> Array:
+    bottom = np.maximum(edges[0], others[..., 0, :])
+    return np.stack([bottom, np.maximum(np.minimum(edges[1], others[..., 1, :]), bottom)], axis=-2)
 
 
 def empty_corners(ranks: Array) -> Array:

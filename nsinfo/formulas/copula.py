@@ -11,6 +11,8 @@ from nsinfo.base.types import Array, IntArray
 _ALL_ORDERS_UP_TO = 6
 _ALL_SUBSETS_UP_TO = 12
 _ORDER_BUDGET = 2e7
+_FIRST_ORDERS = 12
+_PRECISION = 1e-3
 _RIDGE = 1e-12
 
 
@@ -47,11 +49,11 @@ def representative_rows(weights: Array, count: int) -> tuple[IntArray, Array]:
     return rows, kept / kept.sum()
 
 
-def orders(size: int) -> IntArray:
+def orders(size: int, most: int = 500) -> IntArray:
     """Return every order of `size` things, or a fixed sample followed by its reversals."""
     if size <= _ALL_ORDERS_UP_TO:
         return np.array(list(permutations(range(size))))
-    count = int(np.clip(_ORDER_BUDGET / size**3 / 2, 8, 500))
+    count = int(np.clip(_ORDER_BUDGET / size**3 / 2, 8, most))
     sample = np.random.default_rng(0).permuted(np.tile(np.arange(size), (count, 1)), axis=1)
     return np.vstack([sample, sample[:, ::-1]])
 
@@ -78,14 +80,17 @@ def correlation_shares(correlation: Array) -> tuple[Array, Array, Array]:
     [0.2554, 0.2554]
     """
     size = len(correlation)
-    rows = innovations(correlation, orders(size))
-    gains = np.log(np.einsum("okk->ok", rows))
+    for order in (orders(size, _FIRST_ORDERS), orders(size)):
+        rows = innovations(correlation, order)
+        gains = np.log(np.einsum("okk->ok", rows))
+        paired = gains.reshape(2, -1, size).mean(axis=0) if size > 1 else gains
+        if paired.std(axis=0).max() < _PRECISION * np.sqrt(len(paired)):
+            break
     by_variable = rows.transpose(1, 0, 2)
     gradients = -0.5 * by_variable.transpose(0, 2, 1) @ by_variable / len(rows)
     gradients[(np.arange(size),) * 3] += 0.5
     if size <= _ALL_SUBSETS_UP_TO:
         return _exact_shares(correlation), gradients, np.zeros((0, size))
-    paired = gains.reshape(2, -1, size).mean(axis=0)
     return paired.mean(axis=0), gradients, (paired - paired.mean(axis=0)) / len(paired)
 
 

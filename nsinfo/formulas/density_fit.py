@@ -8,8 +8,12 @@ import numpy as np
 from nsinfo.base.types import Array
 
 _MAX_STEPS = 40
-_CONVERGED = 0.01
+# After a step of one standard error, the next would be far smaller.
+_CONVERGED = 1.0
+# A model this far behind the best, in log likelihood, is fitted no further.
+_HOPELESS = 15.0
 _WORTH_KEEPING = 1e-3
+_GROUPS = 24
 
 
 class Model(NamedTuple):
@@ -27,13 +31,17 @@ class Model(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """A model at its best θ. `root` turns unit normals into the error of `log_mass`."""
+    """A model at its best θ, and the inverse covariance of θ there."""
 
     model: Model
     log_evidence: float
     log_mass: Array
-    root: Array
-    theta: Array
+    curvature: Array
+
+    def errors(self, normals: Array) -> Array:
+        """Turn unit normals, one row for each θ, into errors of `log_mass`."""
+        centred = self.model.basis - np.exp(self.log_mass) @ self.model.basis
+        return np.asarray(centred @ np.linalg.solve(np.linalg.cholesky(self.curvature).T, normals))
 
 
 class Average(NamedTuple):
@@ -45,35 +53,49 @@ class Average(NamedTuple):
     probability: float
 
 
-def fit(model: Model, counts: Array, start: Array | None = None) -> Fit:
-    """Fit by Newton's method, and find the evidence by Laplace's."""
-    total, basis = counts.sum(), model.basis
-    theta = np.zeros(basis.shape[1]) if start is None else start
+def fit(models: Sequence[Model], counts: Array) -> list[Fit]:
+    """Fit models of about one size side by side: by Newton's method, with Laplace's evidence."""
+    sizes = [model.basis.shape[1] for model in models]
+    offset, total = np.array([model.offset for model in models]), counts.sum()
+    terms = np.zeros((len(models), max(*sizes, 1), counts.size))
+    for rows, model, size in zip(terms, models, sizes, strict=True):
+        rows[:size] = model.basis.T
+    unit = np.eye(terms.shape[1])
 
-    def evaluate(theta: Array) -> tuple[Array, float]:
-        log_mass = model.offset + basis @ theta
-        log_mass -= log_mass.max()
-        log_mass -= np.log(np.exp(log_mass).sum())
-        return log_mass, float(counts @ log_mass - theta @ theta / 2)
+    def evaluate(theta: Array) -> tuple[Array, Array, Array]:
+        log_mass = offset + (theta[:, None] @ terms)[:, 0]
+        log_mass -= log_mass.max(axis=1, keepdims=True)
+        mass = np.exp(np.maximum(log_mass, -600))
+        norm = mass.sum(axis=1, keepdims=True)
+        log_mass -= np.log(norm)
+        return log_mass, mass / norm, log_mass @ counts - np.square(theta).sum(axis=1) / 2
 
-    log_mass, height = evaluate(theta)
-    if not theta.size:
-        return Fit(model, height + np.log(model.odds), log_mass, basis, theta)
-    unit = np.eye(theta.size)
+    theta = np.zeros(terms.shape[:2])
+    (log_mass, mass, height), seen = evaluate(theta), terms @ counts
+    active = np.ones(len(models), dtype=bool)
     for _ in range(_MAX_STEPS):
-        mass = np.exp(log_mass)
-        centred = basis - mass @ basis
-        curvature = (centred.T * (total * mass)) @ centred + unit
-        gradient = counts @ centred - theta
-        step = np.linalg.solve(curvature, gradient)
-        if gradient @ step < _CONVERGED:
+        mean = terms @ mass[..., None]
+        second = (terms * mass[:, None]) @ terms.transpose(0, 2, 1)
+        curvature = total * (second - mean * mean.transpose(0, 2, 1)) + unit
+        gradient = seen - total * mean[..., 0] - theta
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        promise = (gradient * step).sum(axis=1)
+        active &= height + 2 * promise > height.max() - _HOPELESS
+        step[~active] = 0
+        for _ in range(_MAX_STEPS):
+            trial = evaluate(theta + step)
+            if not (worse := trial[2] < height - 1e-9).any():
+                break
+            step[worse] /= 3
+        theta, (log_mass, mass, height) = theta + step, trial
+        if not (active := active & (promise > _CONVERGED)).any():
             break
-        while (trial := evaluate(theta + step))[1] < height and step @ step > 1e-16:
-            step /= 2
-        theta, (log_mass, height) = theta + step, trial
-    lower = np.linalg.cholesky(curvature)
-    log_evidence = height + np.log(model.odds) - np.log(np.diag(lower)).sum()
-    return Fit(model, float(log_evidence), log_mass, centred @ np.linalg.inv(lower).T, theta)
+
+    evidence = height - np.linalg.slogdet(curvature)[1] / 2
+    return [
+        Fit(model, float(evidence[i] + np.log(model.odds)), log_mass[i], curvature[i, :size, :size])
+        for i, (model, size) in enumerate(zip(models, sizes, strict=True))
+    ]
 
 
 def average(fits: Sequence[Fit], n_draws: int, rng: np.random.Generator) -> Average:
@@ -82,12 +104,22 @@ def average(fits: Sequence[Fit], n_draws: int, rng: np.random.Generator) -> Aver
     weights = np.exp(evidence - evidence.max())
     weights[weights < _WORTH_KEEPING] = 0
     weights /= weights.sum()
-    kept = np.flatnonzero(weights)
-    log_mass = sum(weights[i] * fits[i].log_mass for i in kept)
+    log_masses = np.array([found.log_mass for found in fits])
+    log_mass = weights @ log_masses
     chosen = np.searchsorted(np.cumsum(weights), (np.arange(n_draws) + 0.5) / n_draws)
-    errors = []
-    for i in kept:
-        normals = rng.standard_normal((fits[i].theta.size, (chosen == i).sum()))
-        errors.append((fits[i].log_mass - log_mass)[:, None] + fits[i].root @ normals)
+    errors = log_masses[chosen].T - log_mass[:, None]
+    for i in np.unique(chosen):
+        if size := len(fits[i].curvature):
+            start, stop = np.searchsorted(chosen, [i, i + 1])
+            errors[:, start:stop] += fits[i].errors(rng.standard_normal((size, stop - start)))
     log_mass = log_mass - np.log(np.exp(log_mass).sum())
-    return Average(log_mass, np.hstack(errors), fits[int(weights.argmax())], float(weights.max()))
+    return Average(log_mass, errors, fits[int(weights.argmax())], float(weights.max()))
+
+
+def misfit(found: Fit, counts: Array) -> bool:
+    """Say whether the counts stray from a fit by more than 2.5 standard errors of χ²."""
+    expected = np.exp(found.log_mass) * counts.sum()
+    groups = (np.cumsum(expected) * (_GROUPS / counts.sum())).astype(np.intp).clip(0, _GROUPS - 1)
+    seen, expected = np.bincount(groups, counts), np.bincount(groups, expected)
+    chi_squared = np.sum((seen - expected) ** 2 / np.maximum(expected, 1))
+    return bool(chi_squared > _GROUPS + 2.5 * np.sqrt(2 * _GROUPS))

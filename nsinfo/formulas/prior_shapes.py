@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.density_fit import Fit, Model, fit
+from nsinfo.formulas.density_fit import Fit, Model, fit, misfit
 
 SMOOTH = "smooth fit"
 _NODES = 72
+_MAX_NODES = 600
 _WAVES = 20
-_ROUGHNESS = (0.25, 1.0, 4.0, 16.0, 64.0)
+# The sizes of the waves in each round, and how many of them matter at that size.
+_ROUGHNESS = (((0.25, 1.0), 6), ((4.0,), _WAVES), ((16.0, 64.0), _WAVES))
 # Rougher curves are not tried once the evidence has fallen by this much.
-_GIVE_UP = 1.5
+_GIVE_UP = 3.0
+_FLAT_ON = {"uniform": "linear", "log-uniform": "log"}
 
 
 class Axis(NamedTuple):
@@ -47,21 +50,23 @@ def outer_bounds(values: Array) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def axes_for(low: float, high: float, quantile: Callable[[Array], Array]) -> dict[str, Axis]:
-    """Return the changes of variable worth trying on samples with these bounds and quantiles."""
+def axes_for(low: float, high: float, levels: Array, smallest: float) -> dict[str, Axis]:
+    """Return the changes of variable worth trying on samples with these bounds.
+
+    `levels` are their 101 percentiles, and `smallest` is how close to zero the fit must reach.
+    """
     axes = [Axis("linear", lambda x: x, lambda z: z)]
     sign = 1.0 if low > 0 else -1.0
     if (low > 0 or high < 0) and abs(np.log(high / low)) > 0.5:
         axes.append(
             Axis("log", lambda x: sign * np.log(sign * x), lambda z: sign * np.exp(sign * z))
         )
-    levels = quantile(np.linspace(0, 1, 101))
     half_width = (levels[75] - levels[25]) / 2
     if 0 < 14 * half_width < high - low:
         axes.append(_stretched("tails", levels[50], half_width))
     near_zero = float(np.sort(np.abs(levels))[8])
     if low < 0 < high and 0 < 4 * near_zero < 0.16 * half_width:
-        axes.append(_stretched("zero", 0.0, near_zero / 30))
+        axes.append(_stretched("zero", 0.0, np.clip(smallest, 1e-12 * near_zero, near_zero / 30)))
     margin = 1e-3 * min(levels[10] - low, high - levels[90])
     if margin > 1e-12 * max(abs(low), abs(high)):
         a, b = low - margin, high + margin
@@ -83,10 +88,12 @@ def _stretched(name: str, centre: float, scale: float) -> Axis:
 
 def cell_edges(low: float, high: float, axes: dict[str, Axis]) -> Array:
     """Return cells that are fine enough on every axis."""
-    inner = [
-        axis.inverse(np.linspace(*axis.forward(np.array([low, high])), _NODES + 1)[1:-1])
-        for axis in axes.values()
-    ]
+    inner = []
+    for name, axis in axes.items():
+        start, stop = axis.forward(np.array([low, high]))
+        # The other axes count e-folds.
+        count = _NODES if name == "linear" else int(np.clip(4 * (stop - start), _NODES, _MAX_NODES))
+        inner.append(axis.inverse(np.linspace(start, stop, count + 1)[1:-1]))
     edges = np.unique(np.clip(np.concatenate([[low, high], *inner]), low, high))
     # Slivers, where two axes nearly agree, have no width that rounding leaves alone.
     wide = np.diff(edges) > 1e-9 * np.minimum(np.abs(edges[1:]), high - low)
@@ -94,17 +101,33 @@ def cell_edges(low: float, high: float, axes: dict[str, Axis]) -> Array:
 
 
 def fit_shapes(
-    edges: Array, counts: Array, axes: dict[str, Axis], expected: Sequence[Shape] = ()
+    edges: Array,
+    counts: Array,
+    axes: dict[str, Axis],
+    expected: Sequence[Shape],
+    smooth_odds: float,
 ) -> list[Fit]:
     """Fit the standard families, any `expected` shapes, and smooth curves of rising roughness."""
     cells = {name: _cells(axis.forward(edges), counts) for name, axis in axes.items()}
-    fits = [fit(model, counts) for model in _families(edges, counts, cells)]
+    models = list(_families(edges, counts, cells))
     for shape in expected:
         offset = np.log(np.maximum(np.diff(shape.cdf(edges)), 1e-300))
-        basis = shape.tolerance * _waves(cells["linear"].place)[:, : 4 if shape.tolerance else 0]
-        fits.append(fit(Model(shape.name, shape.odds, offset, basis), counts))
-    for on_axis in cells.values():
-        fits += _smooth_fits(on_axis, counts, 0.12 / len(cells))
+        basis = shape.tolerance * _waves(cells["linear"].place, 3)
+        models.append(Model(shape.name, shape.odds, offset, basis))
+    fits = fit(models, counts)
+
+    best = max(fits, key=lambda found: found.log_evidence)
+    # Where a flat prior fits, curves on its own axis are the only rivals worth the time.
+    if (axis := _FLAT_ON.get(best.model.name)) and not misfit(best, counts):
+        cells = {axis: cells[axis]}
+    for sizes, n_waves in _ROUGHNESS:
+        odds = smooth_odds / len(cells)
+        models = [model for on in cells.values() for model in _curves(on, sizes, n_waves, odds)]
+        fits += (latest := fit(models, counts))
+        best = max(fits, key=lambda found: found.log_evidence)
+        roughest = max(found.log_evidence for found in latest[len(sizes) - 1 :: len(sizes)])
+        if roughest < best.log_evidence - _GIVE_UP and not misfit(best, counts):
+            break
     return fits
 
 
@@ -137,10 +160,20 @@ def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator
     yield model("normal", 0.3, flat - x**2 / 2, 0.3 * x, 0.1 * x**2)
     yield model("truncated normal", 0.05, flat, x, 0.5 * x**2)
     yield model("exponential", 0.03, flat, x)
+    for reach, end in ((place, edges[0]), (1 - place, edges[-1])):
+        square = reach**2 / (counts @ reach**2 / counts.sum())
+        at_zero = abs(end) < 0.02 * (edges[-1] - edges[0])
+        yield model("half-normal", 0.05 if at_zero else 0.003, flat - square / 2, 0.1 * square)
+    if "zero" in cells:
+        offset, z = cells["zero"][:2]
+        yield model("power law about zero", 0.05, offset, np.log(np.cosh(z)))
     if "log" in cells:
-        log_flat, _, _, y = cells["log"]
+        log_flat, log_size, _, y = cells["log"]
         yield model("log-uniform", 0.3, log_flat)
         yield model("power law", 0.05, log_flat, y)
+        if edges[0] > 0:
+            for name, power in (("square root", 0.5), ("square", 2), ("cube", 3)):
+                yield model(f"uniform in the {name}", 0.03, log_flat + power * log_size)
         yield model("log-normal", 0.1, log_flat - y**2 / 2, 0.3 * y, 0.1 * y**2)
         yield model("gamma", 0.01, log_flat, 2 * y, 2 * x)
     if "tails" in cells:
@@ -157,20 +190,15 @@ def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator
         yield model("cosine", 0.3, flat + np.log(np.maximum(np.cos(middle), 1e-9)))
 
 
-def _waves(place: Array) -> Array:
-    return np.asarray(np.cos(np.pi * np.outer(place, np.arange(1, _WAVES + 1))))
+def _curves(cells: _Cells, sizes: Sequence[float], n_waves: int, odds: float) -> list[Model]:
+    """Return a parabola plus waves whose size falls as 1/k², which is close to a cubic spline."""
+    trend, waves = (
+        np.column_stack([cells.score, 0.3 * cells.score**2]),
+        _waves(cells.place, n_waves),
+    )
+    return [Model(SMOOTH, odds, cells.log_width, np.hstack([trend, s * waves])) for s in sizes]
 
 
-def _smooth_fits(cells: _Cells, counts: Array, odds: float) -> Iterator[Fit]:
-    """Yield a parabola plus waves whose size falls as 1/k², which is close to a cubic spline."""
-    trend = np.column_stack([cells.score, 0.3 * cells.score**2])
-    waves = _waves(cells.place) / np.arange(1, _WAVES + 1) ** 2
-    best, start = -np.inf, None
-    for roughness in _ROUGHNESS:
-        basis = np.hstack([trend, roughness * waves])
-        found = fit(Model(SMOOTH, odds, cells.log_width, basis), counts, start)
-        yield found
-        if found.log_evidence < best - _GIVE_UP:
-            return
-        best = max(best, found.log_evidence)
-        start = np.concatenate([found.theta[:2], found.theta[2:] / 4])
+def _waves(place: Array, count: int) -> Array:
+    k = np.arange(1, count + 1)
+    return np.asarray(np.cos(np.pi * np.outer(place, k)) / k**2)

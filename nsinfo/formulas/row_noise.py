@@ -34,15 +34,17 @@ class RowNoise:
         load = np.cumsum(weights if chained else weights * weights)
         cuts = np.searchsorted(load, np.arange(1, _BLOCKS) * (load[-1] / _BLOCKS))
         # Random signs stop a trend along independent rows from adding up within a block.
-        signs = np.random.default_rng(0).choice([1.0] if chained else [-1.0, 1.0], weights.size)
+        coins = np.random.default_rng(0).integers(0, 2, weights.size, dtype=bool)
+        signs = np.where(coins | chained, 1.0, -1.0)
         return cls(weights, nlive, chained, np.unique(np.append(0, cuts)), signs)
 
     def _terms(self, influence: Array, centred: bool) -> Array:
-        terms = self.weights * (influence - self.weights @ influence if centred else influence)
-        if self.nlive is None:
-            return terms
-        # A row that takes more volume than expected leaves less for all the rows after it.
-        return terms - np.cumsum(terms[::-1])[::-1] / self.nlive
+        terms = influence - (self.weights @ influence if centred else 0.0)
+        terms *= self.weights
+        if self.nlive is not None:
+            # A row that takes more volume than expected leaves less for all the rows after it.
+            terms -= np.cumsum(terms[::-1])[::-1] / self.nlive
+        return terms
 
     def sketch(self, influence: Array, centred: bool = True) -> Array:
         """Return the sketch of a statistic; not `centred` if it depends on the weights' sum."""
@@ -62,12 +64,11 @@ class RowNoise:
         error = np.square(self.sketch(influence)).sum()
         return float(variance / error if error > 0 else 1 / (self.weights @ self.weights))
 
-    def product_sums(self, columns: Array) -> Array:
-        """Return each block's part in the error of the second moments of `columns`, P × rows."""
+    def product_sums(self, columns: Array, moments: Array) -> Array:
+        """Return each block's part in the error of the second `moments` of `columns`, P × rows."""
         signed = self.weights * self.signs
         blocks = [slice(*ends) for ends in pairwise([*self.starts, signed.size])]
         sums = np.array([(columns[:, b] * signed[b]) @ columns[:, b].T for b in blocks])
-        moments = (columns * self.weights) @ columns.T
         return np.asarray(sums - np.add.reduceat(signed, self.starts)[:, None, None] * moments)
 
     def clumping(self, cells: IntArray) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.types import Array
+from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.prior_shapes import Shape
 from nsinfo.formulas.uniformity import uniform_p, within_uniform_p
 from nsinfo.run.prior import Prior
@@ -32,6 +32,8 @@ class Priors:
     """The marginal priors of the `columns` of a run that vary, and what is known of their links."""
 
     run: Run
+    rows: IntArray
+    values: Array
     columns: Mapping[str, Column]
     given: Given
     remarks: Remarks
@@ -54,7 +56,7 @@ class Priors:
     @cached_property
     def own(self) -> Samples | None:
         """The run's own samples of its prior."""
-        return prior_samples(self.run)
+        return prior_samples(self.run, self.rows, self.values)
 
     @cached_property
     def leaders(self) -> dict[str, dict[str, bool]]:
@@ -81,6 +83,10 @@ class Priors:
         whole = self.own is not None and self.own.covered > NEARLY_ALL
         return self.links(self.own) if self.own and whole else None
 
+    @property
+    def _derived(self) -> frozenset[str]:
+        return self.run.parameters.derived or frozenset()
+
     def _own_column(self, name: str) -> PriorColumn | None:
         return self.links(self.own).priors.get(name) if self.own else None
 
@@ -103,7 +109,8 @@ class Priors:
                 self.remarks.add("few-prior-samples", name)
                 return None
             n_given = links.priors[name].n_eff
-            reference = fitted(column, links.priors[name], links.shapes(name), self.rng)
+            shapes = links.shapes(name)
+            reference = fitted(column, links.priors[name], shapes, self.rng, name in self._derived)
         else:
             return None
         if (p := self._agreement(name, reference, n_given)) < _REFUSED:
@@ -125,6 +132,7 @@ class Priors:
         if reference := self._declared(column):
             if own is None and self.run.parameters.joint_prior:
                 self.remarks.add("prior-not-marginal", name)
+                return replace(reference, description=f"{reference.description}, before any cut")
             if own is None or own.covered < NEARLY_ALL:
                 if self._agreement(name, reference) > _REFUSED:
                     return reference
@@ -142,14 +150,13 @@ class Priors:
 
     def _may_be_cut(self, name: str) -> bool:
         assert self.own is not None
-        derived = self.run.parameters.derived or frozenset()
-        partners = set(self.links(self.own).partners(name)) - derived
+        partners = set(self.links(self.own).partners(name)) - self._derived
         return self.run.parameters.joint_prior or bool(partners)
 
     @cached_property
     def _cube(self) -> dict[str, Array]:
         """For each parameter that follows one axis of the unit cube, its prior mass by row."""
-        run, cube = self.run, self.run.parameters.unit_cube
+        run, cube = self.run, self.run.parameters.take(self.rows).unit_cube
         cut = run.forbidden == "prior" and (run.log_start < 0 or run.self_normalised)
         if cube is None or cut or run.log_prior_ratio is not None or run.kind == "posterior":
             return {}
@@ -184,7 +191,7 @@ class Priors:
         shapes = self.links(self.own).shapes(column.name)
         if declared := self._declared(column):
             shapes.append(Shape("as declared", 10.0, declared.below))
-        reference = fitted(column, own, shapes, self.rng)
+        reference = fitted(column, own, shapes, self.rng, column.name in self._derived)
         if declared and not reference.description.startswith("as declared"):
             self.remarks.add("prior-contradicted", column.name)
         periodic = bool(declared and declared.periodic)
@@ -195,6 +202,8 @@ class Priors:
         column = self.columns[name]
         options = [n for n in (name, *self.leaders[name]) if n in self.references]
         options = [n for n in options if self.references[n].leader is None]
+        if options == [name]:
+            return
         best = min(options, key=lambda n: (self._doubt(n), self.run.names.index(n)), default=name)
         if best == name:
             return

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.copula import mid_ranks
+
 
 _FEW_LEVELS = 64
 _ROWS_PER_LEVEL = 20
@@ -82,11 +82,6 @@ class Column:
         """The posterior mass of the rows that have no finite value."""
         whole = self.order.size == self.raw.size
         return 0.0 if whole else float(self.weights[~np.isfinite(self.raw)].sum())
-
-    def ranks(self, spread: bool = True) -> Array:
-        """Return each row's posterior quantile, or with `spread` off, that of its level."""
-        values = self.values if spread or self.levels is None else self.raw
-        return mid_ranks(values, self.weights, self.order)
 
     def spread(self, other: Array, rng: np.random.Generator) -> Array:
         """Return other samples of this parameter on the scale of `values`."""

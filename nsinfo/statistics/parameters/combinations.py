@@ -54,7 +54,7 @@ def best_combinations(
         samples = Samples((title,), (axis @ prior)[:, None], prior_noise)
         marginal = None
         if own := PriorColumn.of(samples, column, rng):
-            marginal, _ = study.measure(column, fitted(column, own, [], rng), own, remarks)
+            marginal, _ = study.measure(column, fitted(column, own, [], rng, True), own, remarks)
         coefficients = {term: float(c) for term, c in zip(terms, axis, strict=True) if c}
         moments = float(axis @ centre), float(np.sqrt(axis @ covariance @ axis))
         figures = (marginal.D_KL, marginal.d) if marginal else (None, None)

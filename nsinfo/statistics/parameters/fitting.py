@@ -24,6 +24,8 @@ from nsinfo.statistics.parameters.reference import (
 from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, rows_of
 
 MIN_PRIOR_SAMPLES = 20
+# Against a uniform prior. Nobody chose the prior of a derived parameter, so it is seldom standard.
+_SMOOTH_ODDS = {False: 0.12, True: 1.2}
 _SUBDIVISIONS = 16
 _MAX_LEVELS = 400
 _MAX_FREE_LEVELS = 100
@@ -83,7 +85,11 @@ class PriorColumn:
 
 
 def fitted(
-    column: Column, prior: PriorColumn, expected: Sequence[Shape], rng: np.random.Generator
+    column: Column,
+    prior: PriorColumn,
+    expected: Sequence[Shape],
+    rng: np.random.Generator,
+    derived: bool = False,
 ) -> Reference:
     """Return the average of the shapes that could have given these samples, with its error."""
     source: PriorSource = "own samples" if prior.samples.own else "given samples"
@@ -102,13 +108,15 @@ def fitted(
         low, high = np.round(outermost[0]) - 0.5, np.round(outermost[-1]) + 0.5
 
     mass = np.append(0, np.cumsum(weights))
-    axes = prior_shapes.axes_for(low, high, lambda q: np.interp(q * mass[-1], mass[1:], values))
+    levels = np.interp(np.linspace(0, mass[-1], 101), mass[1:], values)
+    beside_zero = posterior[max(np.searchsorted(posterior, 0) - 10, 0) :][:20]
+    axes = prior_shapes.axes_for(low, high, levels, float(np.abs(beside_zero).max(initial=0)))
     edges = np.arange(low, high + 0.5) if stepped else prior_shapes.cell_edges(low, high, axes)
     counts = prior.n_eff * np.diff(mass[np.searchsorted(values, edges)])
-    fits = prior_shapes.fit_shapes(edges, counts, axes, expected)
+    fits = prior_shapes.fit_shapes(edges, counts, axes, expected, _SMOOTH_ODDS[derived])
     if stepped and counts.size <= _MAX_FREE_LEVELS:
         flat, unit = np.zeros(counts.size), np.eye(counts.size)
-        fits += [fit(Model("frequencies", 0.1, flat, s * unit), counts) for s in (0.3, 1, 3)]
+        fits += fit([Model("frequencies", 0.1, flat, s * unit) for s in (0.3, 1, 3)], counts)
     found = average(fits, N_ERRORS, rng)
 
     centres = (edges[1:] + edges[:-1]) / 2
@@ -136,13 +144,17 @@ def _subdivided(edges: Array, log_mass: Array) -> tuple[Array, Array]:
     density = np.interp(
         (nodes[1:] + nodes[:-1]) / 2, edges[:-1] + width / 2, log_mass - np.log(width)
     )
-    return nodes, np.exp(density - density.max()) * np.diff(nodes)
+    parts = (np.exp(np.maximum(density - density.max(), -600)) * np.diff(nodes)).reshape(
+        width.size, -1
+    )
+    return nodes, (parts / parts.sum(axis=1, keepdims=True) * np.exp(log_mass)[:, None]).ravel()
 
 
 def _description(found: Average, edges: Array, column: Column) -> str:
     name = found.best.model.name
     if column.levels is not None:
-        return f"{name} on {edges.size - 1} values" if edges[-1] - edges[0] < _MAX_LEVELS else name
+        shape = name if found.best.model.fixed else "fitted"
+        return f"{shape} on {edges[-1] - edges[0]:.0f} values"
     if name in ("normal", "log-normal"):
         centres, mass = (edges[1:] + edges[:-1]) / 2, np.exp(found.best.log_mass)
         centres = centres if name == "normal" else np.log(np.abs(centres))

@@ -18,6 +18,7 @@ from nsinfo.statistics.parameters.samples import (
     independent_samples,
     posterior_samples,
     prior_samples,
+    telling_rows,
 )
 
 
@@ -112,6 +113,8 @@ def _of_source(source: Any, run: Run) -> Samples:
         raise InputError(f"prior=: {error}") from error
     if other.kind == "posterior" and other.digest == run.digest:
         raise InputError("prior= is the posterior itself; give a chain run with no likelihood")
-    samples = prior_samples(other) or posterior_samples(other)
+    rows = telling_rows(other)
+    posterior = posterior_samples(other, rows)
+    samples = prior_samples(other, rows, posterior.values) or posterior
     numbered = other.parameters.anonymous and len(other.names) == len(run.names)
     return replace(samples, own=False, names=run.names if numbered else other.names)

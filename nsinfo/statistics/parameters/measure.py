@@ -1,6 +1,7 @@
 """One parameter's divergence from its prior, with the parts of its error."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nsinfo.formulas import adaptive_bins
 from nsinfo.formulas.row_noise import RowNoise
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.fitting import PriorColumn
-from nsinfo.statistics.parameters.reference import Reference
+from nsinfo.statistics.parameters.reference import N_ERRORS, Reference
 
 MIN_SAMPLES = 50
 _NEGLIGIBLE = 1e-10
@@ -67,19 +68,31 @@ class Ordered:
             clumping = noise.clumping(cells)
         return cls(rows, column.values[rows], weights, clumping)
 
-    @property
+    @cached_property
+    def ranks(self) -> Array:
+        """The posterior mass below each row, with half of its own."""
+        return np.cumsum(self.weights) - self.weights / 2
+
+    @cached_property
     def n_eff(self) -> float:
         """The effective number of independent samples."""
         return float(1 / (self.weights @ self.weights) / self.clumping)
 
     def quantile(self, q: Array | float) -> Array:
         """Return the posterior's quantiles."""
-        return np.asarray(np.interp(q, np.cumsum(self.weights) - self.weights / 2, self.x))
+        return np.asarray(np.interp(q, self.ranks, self.x))
+
+    def by_row(self, values: Array, n_rows: int, elsewhere: float) -> Array:
+        """Return `values`, which are in order of value, in the order of the rows."""
+        out = np.full(n_rows, elsewhere)
+        out[self.rows] = values
+        return out
 
     def positions(self, reference: Reference) -> tuple[Array, bool]:
         """Return the rows' prior mass, and whether it is counted from the upper end."""
         upper = bool(reference.below(self.quantile(np.array([0.5])))[0] > 0.5)
-        return np.maximum.accumulate(reference.position(self.x, upper)), upper
+        u = reference.position(self.x, upper)
+        return u if (u[1:] >= u[:-1]).all() else np.maximum.accumulate(u), upper
 
 
 def against_reference(ordered: Ordered, reference: Reference, noise: RowNoise) -> Binned:
@@ -110,21 +123,26 @@ def against_flat(
     edges = adaptive_bins.adaptive_edges(
         u, weights, squares * ordered.clumping, *bounds, ordered.n_eff
     )
+    edges = adaptive_bins.halved(edges)
     starts = np.searchsorted(u, edges)
     bins = np.repeat(np.arange(edges.size - 1), np.diff(starts))
-    mass, variance = (_sums(bins, x, edges.size - 1) for x in (weights, squares))
     cells = np.zeros(noise.weights.size, dtype=np.intp)
     cells[ordered.rows] = bins
-    variance *= noise.clumping(cells)
+    fine, filled = np.zeros((3, edges.size - 1)), np.diff(starts) > 0
+    fine[:2, filled] = [np.add.reduceat(x, starts[:-1][filled]) for x in (weights, squares)]
+    fine[2] = np.diff(edges)
 
-    relative = variance / np.maximum(mass, 1e-150) ** 2
-    found = adaptive_bins.binned_information(mass, np.diff(edges), relative, variance.sum())
-    within = adaptive_bins.slope_variance(edges, mass, found.log_ratio, relative)
-    values = (found.D_KL + within / 2, found.d + 2 * within)
+    def information(sums: Array, cells: IntArray) -> adaptive_bins.Information:
+        mass, variance, width = sums[0], sums[1] * noise.clumping(cells), sums[2]
+        relative = variance / np.maximum(mass, 1e-150) ** 2
+        return adaptive_bins.binned_information(mass, width, relative, variance.sum())
+
+    coarse = information(fine[:, ::2] + fine[:, 1::2], cells >> 1)
+    D_KL, d, log_ratio = adaptive_bins.extrapolated(coarse, information(fine, cells))
     return (
-        Binned(values, found.log_ratio[cells], np.zeros((2, 0)), ordered.n_eff),
+        Binned((D_KL, d), log_ratio[cells], np.zeros((2, 0)), ordered.n_eff),
         starts[:-1],
-        mass,
+        fine[0],
     )
 
 
@@ -163,7 +181,7 @@ def against_samples(
         return None
     ratio, centred = p / q, found.log_ratio - p @ found.log_ratio
     sketches = [prior.noise.sketch(-x[prior_cells]) for x in (ratio, 4 * ratio * centred)]
-    errors = np.array(sketches) @ rng.standard_normal((sketches[0].size, 400))
+    errors = np.array(sketches) @ rng.standard_normal((sketches[0].size, N_ERRORS))
     return Binned((found.D_KL, found.d), found.log_ratio[cells], errors, ordered.n_eff)
 
 

@@ -21,6 +21,7 @@ def monotone_in(
     if not columns:
         return found
     size = next(iter(columns.values())).raw.size
+    listed = list(columns.values())
     rows = np.unique(np.linspace(0, size - 1, _SCREENED_ROWS).astype(np.intp))
     table = np.array([column.raw[rows] for column in columns.values()])
     table[~np.isfinite(table)] = np.nan
@@ -29,12 +30,9 @@ def monotone_in(
         usable = np.flatnonzero(np.isfinite(values[rows]))
         steps = np.diff(table[:, usable[np.argsort(values[rows][usable])]], axis=1)
         for rises, against in ((True, steps < -slack), (False, steps > slack)):
-            for column, wrong_way in zip(columns.values(), against, strict=True):
-                if (
-                    not wrong_way.any()
-                    and column.raw is not values
-                    and _follows(column, values, rises)
-                ):
+            for position in np.flatnonzero(~against.any(axis=1)):
+                column = listed[position]
+                if column.raw is not values and _follows(column, values, rises):
                     found[column.name][key] = rises
     return found
 

@@ -11,7 +11,7 @@ from nsinfo.formulas import copula
 from nsinfo.formulas.mutual_information import TRIAL_ROWS, Dependence, View, mutual_information
 from nsinfo.statistics.parameters.derived import redundant
 from nsinfo.statistics.parameters.joint_results import Pair
-from nsinfo.statistics.parameters.measure import Ordered, against_flat
+from nsinfo.statistics.parameters.measure import against_flat
 from nsinfo.statistics.parameters.remarks import Remarks
 from nsinfo.statistics.parameters.study import Study
 from nsinfo.statistics.parameters.together import (
@@ -112,8 +112,9 @@ class PairMaker:
 
     def _make_views(self, name: str) -> tuple[View, View]:
         column, noise = self.study.columns[name], self.study.noise
-        ordered, ranks = Ordered.of(column, noise), unwrapped_ranks(self.study, name)
-        scores = copula.normal_scores(ranks)
+        ordered, ranks = self.study.ordered(column), unwrapped_ranks(self.study, name)
+        scores = ordered.by_row(copula.normal_scores(ranks), column.raw.size, 0.0)
+        ranks = ordered.by_row(ranks, column.raw.size, 0.5)
         normal = View(
             scores, -(scores**2 + np.log(2 * np.pi)) / 2, 0.0, ranks, self._trial[0], ordered.n_eff
         )
@@ -123,7 +124,14 @@ class PairMaker:
         x = values[ordered.rows]
         own, _, _ = against_flat(x, (x[0] - 1e-9, x[-1] + 1e-9), ordered, noise)
         correction = own.values[0] - float(noise.weights @ own.local)
-        plain = View(values, own.local, correction, column.ranks(), self._trial[0], ordered.n_eff)
+        plain = View(
+            values,
+            own.local,
+            correction,
+            ordered.by_row(ordered.ranks, column.raw.size, 0.5),
+            self._trial[0],
+            ordered.n_eff,
+        )
         return normal, plain
 
     def _dimensionality(self, names: list[str], found: Dependence) -> Estimate:

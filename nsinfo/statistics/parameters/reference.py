@@ -16,7 +16,7 @@ PriorSource: TypeAlias = Literal[
 ]
 Curve: TypeAlias = Callable[[Array], Array]
 
-N_ERRORS = 400
+N_ERRORS = 250
 _MAX_INTEGERS = 100_000
 
 

@@ -211,8 +211,8 @@ class ParameterInformation(Result):
         tables = [Table(_HEADERS, rows, self.table().title)]
         if rows := [[m.symbol, m.prior_source, m.prior] for m in self.values() if m.prior]:
             tables.append(Table(["parameter", "prior from", "marginal prior"], rows))
-        if rows := [[part, value] for part, value in self.budget.items()]:
-            tables.append(Table(["where the information is", "value"], rows))
+        if budget := self.budget:
+            tables.append(Table(["where the information is", "value"], list(budget.items())))
         return tables
 
     @property

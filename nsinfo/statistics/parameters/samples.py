@@ -11,7 +11,9 @@ from nsinfo.formulas.row_noise import RowNoise
 from nsinfo.run.record import Run
 
 # Rows with less than this share of the heaviest one's prior mass change no fit.
-_LIGHT = 1e-4
+_LIGHT = 1e-3
+# Nor does a row with less than this share of a typical one's posterior mass change any figure.
+_FAINT = 1e-4
 # A smaller loss of prior mass shifts no parameter's information by more than 0.01 nats.
 NEARLY_ALL = 0.99
 
@@ -61,17 +63,38 @@ def rows_of(noise: RowNoise, rows: IntArray) -> RowNoise:
     """Return the noise of some rows that hold nearly all the mass."""
     if rows.size == noise.weights.size:
         return noise
-    weights = noise.weights[rows]
-    nlive = None if noise.nlive is None else noise.nlive[rows]
-    return RowNoise.of(weights / weights.sum(), nlive, noise.chained)
+    return _noise(noise.weights, rows, noise.nlive, noise.chained)
 
 
-def posterior_samples(run: Run) -> Samples:
-    """Return the posterior. Copies of a row are one sample, with the weight of them all."""
-    values, weights = run.samples, run.weights
-    if run.kind == "posterior":
-        values, weights = _without_copies(values, weights, run.chain is not None)
-    return Samples(run.names, values, RowNoise.of(weights, run.nlive, run.chain is not None))
+def _noise(weights: Array, rows: IntArray, nlive: Array | None, chained: bool) -> RowNoise:
+    if nlive is not None:
+        # A row takes over the uncertain compression of those dropped before it.
+        nlive = np.diff(np.cumsum(nlive**-2.0)[rows], prepend=0) ** -0.5
+    return RowNoise.of(weights[rows] / weights[rows].sum(), nlive, chained)
+
+
+def telling_rows(run: Run) -> IntArray:
+    """Return the rows that carry the posterior or the prior. In a long run, most carry neither."""
+    telling = run.weights > _FAINT / run.n_eff
+    if run.kind != "posterior":
+        telling |= run.log_prior_weights > run.log_prior_weights.max() + np.log(_LIGHT)
+    return np.flatnonzero(telling)
+
+
+def posterior_samples(run: Run, rows: IntArray) -> Samples:
+    """Return the posterior in these rows. Copies of a row are one sample, with all their weight."""
+    values, chained = (
+        run.samples if rows.size == len(run) else run.samples[rows],
+        run.chain is not None,
+    )
+    if run.kind != "posterior":
+        return Samples(
+            run.names, np.asfortranarray(values), _noise(run.weights, rows, run.nlive, False)
+        )
+    values, weights = _without_copies(values, run.weights[rows], chained)
+    return Samples(
+        run.names, np.asfortranarray(values), RowNoise.of(weights / weights.sum(), None, chained)
+    )
 
 
 def independent_samples(names: tuple[str, ...], values: Array) -> Samples:
@@ -80,8 +103,8 @@ def independent_samples(names: tuple[str, ...], values: Array) -> Samples:
     return Samples(names, values, RowNoise.of(weights, chained=True))
 
 
-def prior_samples(run: Run) -> Samples | None:
-    """Return the prior that the rows' volumes describe; None for posterior samples."""
+def prior_samples(run: Run, rows: IntArray, values: Array) -> Samples | None:
+    """Return the prior that the volumes of these rows describe; None for posterior samples."""
     if run.kind == "posterior":
         return None
     weights, log_covered = normalised(run.log_prior_weights)
@@ -92,7 +115,9 @@ def prior_samples(run: Run) -> Samples | None:
         # The forbidden draws that were kept stand for those that were thrown away.
         weights = weights * np.where(allowed, covered, covered + (1 - covered) / kept)
         covered = 1.0
-    return Samples(run.names, run.samples, RowNoise.of(weights, run.nlive), True, covered, allowed)
+    return Samples(
+        run.names, values, _noise(weights, rows, run.nlive, False), True, covered, allowed[rows]
+    )
 
 
 def _without_copies(values: Array, weights: Array, in_order: bool) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from nsinfo.base.estimate import Estimate
-from nsinfo.base.types import Array
+from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.row_noise import RowNoise, tied_normals
 from nsinfo.run.record import Run
 from nsinfo.statistics.draws import Totals
@@ -26,7 +26,12 @@ from nsinfo.statistics.parameters.measure import (
 )
 from nsinfo.statistics.parameters.reference import Reference
 from nsinfo.statistics.parameters.remarks import Remarks
-from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, posterior_samples
+from nsinfo.statistics.parameters.samples import (
+    NEARLY_ALL,
+    Samples,
+    posterior_samples,
+    telling_rows,
+)
 
 _MAX_MISSING = 1e-3
 _MAX_PRIOR_ERROR = 0.5
@@ -47,6 +52,8 @@ class Study:
     measured: dict[str, Binned] = field(default_factory=dict)
     marginals: dict[str, Marginal] = field(default_factory=dict)
 
+    _ordered: dict[Column, Ordered] = field(default_factory=dict)
+
     def __post_init__(self) -> None:
         stated = {*self.given.stated, *self.run.parameters.priors}
         for name in self.run.names:
@@ -63,7 +70,13 @@ class Study:
             else:
                 self.columns[name] = column
         self.priors = Priors(
-            self.run, self.columns, self.given, self.remarks, self.generator("priors")
+            self.run,
+            self.rows,
+            self.samples.values,
+            self.columns,
+            self.given,
+            self.remarks,
+            self.generator("priors"),
         )
         for name, column in self.columns.items():
             reference = self.priors.references.get(name)
@@ -77,9 +90,14 @@ class Study:
                 self.measured[name] = binned
 
     @cached_property
+    def rows(self) -> IntArray:
+        """The rows of the run that are used."""
+        return telling_rows(self.run)
+
+    @cached_property
     def samples(self) -> Samples:
         """The posterior."""
-        return posterior_samples(self.run)
+        return posterior_samples(self.run, self.rows)
 
     @property
     def noise(self) -> RowNoise:
@@ -90,6 +108,12 @@ class Study:
     def n_draws(self) -> int:
         """The number of error draws."""
         return self.totals.d.draws.size
+
+    def ordered(self, column: Column) -> Ordered:
+        """Return a column's posterior in order of value."""
+        if column not in self._ordered:
+            self._ordered[column] = Ordered.of(column, self.noise)
+        return self._ordered[column]
 
     def generator(self, *purpose: str) -> np.random.Generator:
         """Return a stream of its own, so that no figure depends on which were asked for first."""
@@ -102,7 +126,7 @@ class Study:
         if self.totals.D_KL is None or self.run.kind == "posterior":
             return rng.standard_normal((self.n_draws, self.noise.starts.size))
         # D_KL is the mean of logL, less the log of the sum of the weights.
-        sketch = self.noise.sketch(self.run.moments.deviations - 1, centred=False)
+        sketch = self.noise.sketch(self.run.moments.deviations[self.rows] - 1, centred=False)
         return tied_normals(sketch, self.totals.D_KL.draws, rng)
 
     def estimate(
@@ -121,7 +145,7 @@ class Study:
         remarks: Remarks,
     ) -> tuple[Marginal, Binned | None]:
         """Return the information about any column, or say in `remarks` why there is none."""
-        name, ordered = column.name, Ordered.of(column, self.noise)
+        name, ordered = column.name, self.ordered(column)
         found = Marginal(name, n_eff=ordered.n_eff)
         if reference:
             found = replace(found, prior_source=reference.source, prior=reference.description)

@@ -34,13 +34,19 @@ class Together:
     @cached_property
     def scores(self) -> Array:
         """The posterior's normal scores, parameters × rows."""
-        ranks = [unwrapped_ranks(self.study, name, spread=False) for name in self.names]
-        return copula.standardised(copula.normal_scores(np.array(ranks)), self.study.noise.weights)
+        study = self.study
+        scores = np.zeros((len(self.names), study.noise.weights.size))
+        for row, name in zip(scores, self.names, strict=True):
+            ordered = study.ordered(study.columns[name])
+            in_order = copula.normal_scores(unwrapped_ranks(study, name, spread=False))
+            row[ordered.rows] = copula.standardised(in_order, ordered.weights)
+        return scores
 
     @cached_property
     def correlation(self) -> Array:
         """The correlation of `scores`."""
-        correlation = (self.scores * self.study.noise.weights) @ self.scores.T
+        weighted = self.scores * np.sqrt(self.study.noise.weights)
+        correlation = weighted @ weighted.T
         np.fill_diagonal(correlation, 1)
         return np.asarray(correlation)
 
@@ -58,7 +64,7 @@ class Together:
     def _posterior_shares(self) -> dict[str, Estimate]:
         study, noise = self.study, self.study.noise
         values, gradients, unsure = copula.correlation_shares(self.correlation)
-        blocks = noise.product_sums(self.scores)
+        blocks = noise.product_sums(self.scores, self.correlation)
         # To first order the variances are held at 1, so their noise is taken out of each product.
         variances = np.einsum("bii->bi", blocks)
         blocks = blocks - self.correlation * (variances[:, :, None] + variances[:, None, :]) / 2
@@ -99,23 +105,27 @@ class Together:
 
 
 def unwrapped_ranks(study: Study, name: str, spread: bool = True) -> Array:
-    """Return posterior quantiles. For a peak across an angle's ends, they start beyond it."""
+    """Return posterior quantiles in order of value; with `spread` off, those of each level.
+
+    For a peak that straddles the ends of an angle, they start in the gap beyond it.
+    """
     column, reference = study.columns[name], study.priors.references.get(name)
-    ranks = column.ranks(spread)
+    ordered = study.ordered(column)
+    if column.levels is not None and not spread:
+        return copula.mid_ranks(
+            column.raw[ordered.rows], ordered.weights, np.arange(ordered.x.size)
+        )
     if reference is None or column.levels is not None:
-        return ranks
-    levels = np.linspace(0, 1, 21)
-    ordered = column.values[column.order]
-    u = reference.below(
-        ordered[np.searchsorted(ranks[column.order], levels[1:-1]).clip(0, ordered.size - 1)]
-    )
+        return ordered.ranks
+    u = reference.below(ordered.quantile(np.arange(1, 20) / 20))
     gaps = np.diff(u, prepend=0, append=1)
     both_ends = max(gaps[0], gaps[-1]) < 4 * gaps.min()
     widest = int(gaps.argmax())
     if not (gaps[widest] > 0.15 and 0 < widest < 19 and (reference.periodic or both_ends)):
-        return ranks
+        return ordered.ranks
     cut = reference.quantile(np.array([u[widest] - gaps[widest] / 2]))
-    return np.asarray((ranks - np.interp(cut, ordered, ranks[column.order])) % 1)
+    after = min(int(np.searchsorted(ordered.x, cut[0])), ordered.x.size - 1)
+    return np.asarray((ordered.ranks - ordered.ranks[after] + ordered.weights[after] / 2) % 1)
 
 
 def prior_scores(study: Study, names: Sequence[str]) -> Array:
