@@ -63,7 +63,7 @@ def chain_run(
     terms = columns(parameters, _needed(names))
     log_prior = _log_prior(terms)
 
-    findings = []
+    findings, stated = [], temperature
     sums = _log_likelihoods(terms)
     totals = [logL if log_prior is None else logL + log_prior for logL in sums]
     ratios = [_ratio(total[usable], tempered[usable]) for total in totals]
@@ -83,10 +83,12 @@ def chain_run(
         excess = (temperature - 1) * np.where(usable, tempered - tempered.max(), 0)
         weights = weights * np.exp(excess - excess.max())
         message = f"The chain ran at temperature {temperature:.4g}, and was reweighted to 1."
-        findings.append(Finding("detempered", message, "note"))
-    if np.ptp(logL[usable]) <= 1e-6 * np.abs(tempered[usable]).max() * (
-        np.ptp(logL[usable]) < 0.01
-    ):
+        certain = "chi2" in terms or abs(temperature / stated - 1) < 0.01
+        doubt = " Only its χ² columns show that, so check that none of them repeats others."
+        note = Finding("detempered", message, "note")
+        findings.append(note if certain else Finding("detempered", message + doubt))
+    rounding = min(1e-5 * np.abs(tempered[usable]).max(), 0.01)
+    if np.ptp(logL[usable]) <= rounding:
         logL, findings = np.zeros(logL.size), [_NO_LIKELIHOOD]
     kept = without(parameters, names)
     kept = replace(kept, joint_prior=kept.joint_prior or _has_external_prior(terms))
@@ -130,6 +132,8 @@ def _log_likelihoods(terms: dict[str, Array]) -> list[Array]:
         return [total]
     every = [name for name in terms if name.startswith("chi2_") and name != "chi2_prior"]
     single = [name for name in every if name[4:].lstrip("_") not in _SUBTOTALS]
+    # The subtotal of a type with one likelihood is a copy of it.
+    single = list({terms[name].tobytes(): name for name in single}.values())
     return [-np.sum([terms[n] for n in names], axis=0) / 2 for names in (single, every) if names]
 
 

@@ -15,21 +15,25 @@ from nsinfo.run.prior import Prior
 
 
 def read_info(path: Path) -> Mapping[str, Any]:
-    """Return the settings, with None for anything under a tag such as ``!!python/name``."""
+    """Return the settings of a run."""
+    if not block(info := read_yaml(path), "params"):
+        raise InputError(f"{path.name} has no params block; restore the file that Cobaya wrote")
+    return block(info)
+
+
+def read_yaml(path: Path) -> Any:
+    """Return a file's data, with None for anything under a tag such as ``!!python/name``."""
     import yaml
 
     class Loader(yaml.SafeLoader):
         pass
 
-    Loader.add_multi_constructor("", lambda *_: None)  # type: ignore[no-untyped-call]
+    Loader.add_multi_constructor("", lambda *_: None)
     try:
-        info = yaml.load(read_text(path), Loader)
+        return yaml.load(read_text(path), Loader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"{path.name} is not valid YAML ({reason}); restore it") from error
-    if not block(info, "params"):
-        raise InputError(f"{path.name} has no params block; restore the file that Cobaya wrote")
-    return dict(info)
 
 
 def block(info: Any, *keys: Any) -> Mapping[str, Any]:

@@ -14,7 +14,12 @@ from nsinfo.run.record import Run
 
 
 def nested_cosmosis_run(
-    sampler: str, parameters: Parameters, logL: Array, weights: Array, settings: dict[str, str]
+    sampler: str,
+    parameters: Parameters,
+    logL: Array,
+    weights: Array,
+    settings: dict[str, str],
+    boosted: bool,
 ) -> Run:
     """Build the run from the rows' weights and the settings around them."""
     logZ, error = number(settings, "log_z"), number(settings, "log_z_error")
@@ -40,6 +45,7 @@ def nested_cosmosis_run(
         of_weights,
         gap="none" if is_whole else "rows",
         mean_steps=sampler != "multinest",
+        boosted_error=error if boosted else None,
         n_prior=int(number(settings, "nprior") or 0),
     )
     if is_other and logZ is not None:

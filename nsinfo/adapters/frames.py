@@ -16,7 +16,14 @@ from nsinfo.run.record import Run
 _OWN = ("logL", "logL_birth", "nlive", "insertion", "chain", "logP")
 
 
-def frame_run(everything: Parameters, weights: Array | None, index: Any, kind: str | None) -> Run:
+def frame_run(
+    everything: Parameters,
+    weights: Array | None,
+    index: Any,
+    kind: str | None,
+    *,
+    from_getdist: bool = False,
+) -> Run:
     """Build a run from all of a frame's columns. `kind` is the name of its class, if known."""
     own = columns(everything, [name for name in _OWN if name in everything.names])
     parameters = without(everything, list(own))
@@ -42,6 +49,6 @@ def frame_run(everything: Parameters, weights: Array | None, index: Any, kind: s
         np.ones(n_rows) if weights is None else weights,
         -log_post,
         None if kind == "Samples" else own.get("chain", np.zeros(n_rows)),
-        flat_prior=True,
+        flat_prior=not from_getdist,
     )
     return replace(run, sampler="anesthetic")

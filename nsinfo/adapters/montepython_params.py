@@ -28,27 +28,28 @@ def read_entries(path: Path) -> dict[str, list[str]]:
     return {n: words for n, words in whole.items() if n not in derived and n not in fixed} | derived
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Return a folder's ``log.param`` and then its file of labels, as far as they are there."""
+    path = folder / LOG_PARAM
+    return [path, *sorted(folder.glob("*_.paramnames"))[-1:]] if path.is_file() else []
+
+
 def files_above(root: str) -> list[Path]:
-    """Return the ``log.param`` of a nested run, which lies in the subfolder NS or PC."""
+    """Return those files for a nested run, which lies in the subfolder NS or PC."""
     folder = Path(root + "_").absolute().parent
-    path = folder.parent / LOG_PARAM
-    return [path] if folder.name in ("NS", "PC") and path.is_file() else []
+    return files_in(folder.parent) if folder.name in ("NS", "PC") else []
 
 
-def described(parameters: Parameters, log_param: Path, *, nested: bool) -> Parameters:
+def described(parameters: Parameters, files: list[Path], *, nested: bool) -> Parameters:
     """Add the labels, the priors and which parameters are derived."""
-    entries = read_entries(log_param)
-    if not set(parameters.names) <= set(entries):
+    entries = read_entries(files[0]) if files else {}
+    if not entries or not set(parameters.names) <= set(entries):
         return parameters
     derived = frozenset(name for name in parameters.names if entries[name][5].startswith("derived"))
     priors = {
         name: _prior(entries[name], nested) for name in parameters.names if name not in derived
     }
-    labels = {
-        name: label
-        for path in sorted(log_param.parent.glob("*_.paramnames"))[-1:]
-        for name, label in read_paramnames(path)
-    }
+    labels = {name: label for path in files[1:] for name, label in read_paramnames(path)}
     return replace(
         parameters.labelled([labels.get(name.replace("*", ""), "") for name in parameters.names]),
         derived=derived,

@@ -15,7 +15,8 @@ def without_volumes(
     """Return a nested sampler's posterior samples, saying which file would give more."""
     message = (
         f"Only the posterior samples of this nested run were found, without {lacking}. Restore "
-        "that to get the sampler's own logZ and D_KL, and the errors of nested sampling."
+        "that to get the sampler's own logZ and D_KL, and the full errors: those given here leave "
+        "out the noise of the prior volumes, and can be too small by nearly half."
     )
     return posterior_run(parameters, logL, weights).noting(Finding("posterior-only", message))
 

@@ -1,25 +1,25 @@
 """Build a nested `Run` from dead points that come with weights or volumes, but no live counts.
 
-A row's volume over the volume left after it is one over the live count, so the counts, and with
-them the true errors of nested sampling, can be read back from the weights.
+The counts are read back from the volumes, so that the errors are those of nested sampling.
 """
 
 import math
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.findings import Finding
-from nsinfo.base.types import Array, IntArray
+from nsinfo.base.types import Array
 from nsinfo.formulas import volumes
 from nsinfo.formulas.live_counts import fall_through_plateaus
 from nsinfo.formulas.moments import log_sum, normalised
+from nsinfo.run.ladder import MIN_ROWS, Ladder, ladder_of, thinned
 from nsinfo.run.likelihoods import MAX_ROWS, checked_logL, per_row, without_stand_ins
+from nsinfo.run.missing_rows import noting_missing_rows, with_missing_rows
 from nsinfo.run.nested import after_discards, nested_run, run_from_counts
-from nsinfo.run.parameters import Deferred, Parameters, Values
+from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 from nsinfo.run.weighted import checked_weights
 
@@ -28,20 +28,6 @@ Gap: TypeAlias = Literal["none", "rows", "forbidden"]
 # Smaller weights are subnormal, or soon will be, and have lost their digits.
 _SMALLEST_WEIGHT = 1e-290
 _LOG_VOLUME_SLACK = 0.15
-_NEGLIGIBLE_WEIGHT = 1e-5
-_MIN_ROWS = 12
-
-
-class _Ladder(NamedTuple):
-    """The live counts that a list of volumes implies."""
-
-    counts: Array
-    log_total: float
-    mean_steps: bool  # whether the sampler shrank by n/(n+1), not by exp(−1/n)
-    whole: bool  # whether the counts are whole numbers, as those of a single mode are
-
-    def compression(self, counts: Array) -> Array:
-        return np.log1p(1 / counts) if self.mean_steps else 1 / counts
 
 
 def run_from_weights(
@@ -76,7 +62,7 @@ def run_from_weights(
     order = np.argsort(logL, kind="stable")
     logL, weights = without_stand_ins(logL[order]), weights[order]
     known = (weights > _SMALLEST_WEIGHT * weights.max()) & (logL > -np.inf)
-    if known.sum() < _MIN_ROWS:
+    if known.sum() < MIN_ROWS:
         raise InputError(
             f"the run is unfinished, or its file is truncated: only {known.sum()} rows have any "
             "weight. Resume the sampler until it converges"
@@ -90,11 +76,13 @@ def run_from_weights(
     # A later row without weight is a failed replacement, which was never alive.
     n_early = int(known.argmax())
     rows = np.append(np.arange(n_early), np.flatnonzero(known))
-    ladder = _ladder(log_volumes, mean_steps)
+    ladder = ladder_of(log_volumes, mean_steps)
     if boosted_error:
         gain = normalised(log_weights)[0] @ (logL[known] - (logZ or 0.0))
-        picked, ladder = _thinned(log_volumes, max(gain / boosted_error**2, 2.0))
+        picked, ladder = thinned(log_volumes, max(gain / boosted_error**2, 2.0))
         rows = np.append(np.arange(n_early), rows[n_early:][picked])
+        # Boosting takes a while to set in, which leaves the first rows too little weight.
+        gap = "rows"
     depth = None if logZ is None else -ladder.log_total
     own = None if ladder.whole or boosted_error else log_volumes
     return _assemble(parameters.take(order[rows]), logL[rows], ladder, own, depth, gap, n_prior)
@@ -105,56 +93,17 @@ def run_from_volumes(parameters: Parameters, logL: ArrayLike, log_volumes: Array
     logL = checked_logL(logL, parameters.rows.size)
     order = np.argsort(logL, kind="stable")
     log_volumes = per_row(log_volumes, "the log volumes", logL.size)[order]
-    if logL.size < _MIN_ROWS or not np.isfinite(log_volumes).all():
+    if logL.size < MIN_ROWS or not np.isfinite(log_volumes).all():
         raise InputError("the prior volumes are too few or not finite; use a finished run")
-    ladder = _ladder(log_volumes, None)
+    ladder = ladder_of(log_volumes, None)
     contours, own = without_stand_ins(logL[order]), None if ladder.whole else log_volumes
     return _assemble(parameters.take(order), contours, ladder, own, -ladder.log_total, "none", 0)
-
-
-def _tails(log_volumes: Array) -> Array:
-    """Return ln X before each row and after the last."""
-    steps = -np.diff(log_volumes[-_MIN_ROWS:])
-    # Final live points share the volume equally. Without them, it would go on shrinking.
-    shrinking = steps.min() > 1e-7 and np.ptp(steps) < 0.2 * steps.min()
-    left = log_volumes[-1] - (math.log(math.expm1(steps.mean())) if shrinking else 0.0)
-    return np.logaddexp.accumulate(np.append(log_volumes, left)[::-1])[::-1]
-
-
-def _ladder(log_volumes: Array, mean_steps: bool | None) -> _Ladder:
-    tails, ratios = _tails(log_volumes), -np.diff(log_volumes, append=log_volumes[-1])
-    local = 1 / np.maximum(ratios, 1e-9)
-    if mean_steps is None:
-        # Successive volumes differ by 1/n in the log, or else by nearly 1/(n + ½).
-        fractions = local[ratios > 1e-6] % 1
-        mean_steps = bool(fractions.size and np.median(np.abs(fractions - 0.5)) < 0.25)
-    counts = np.exp(np.clip(tails[1:] - log_volumes, -30, 30))
-    if mean_steps:
-        rounded = np.round(counts)
-    else:
-        has_live = ratios[-2] < 1e-7
-        rounded = np.floor(counts + 1.25 - has_live * np.exp(log_volumes[-1] - log_volumes))
-        rounded = np.where(np.abs(local - counts) < 2, np.round(local), rounded)
-    # Modes that shrink apart, each with its own points, make the counts jump from row to row.
-    jumps = np.abs(np.diff(counts)) > 1.5 + 0.02 * counts[1:]
-    if jumps.mean() < 0.005 and rounded.min() >= 1:
-        return _Ladder(rounded, float(tails[0]), mean_steps, True)
-    counts = counts if mean_steps else 1 / np.log1p(1 / counts)
-    return _Ladder(counts, float(tails[0]), mean_steps, False)
-
-
-def _thinned(log_volumes: Array, nlive: float) -> tuple[IntArray, _Ladder]:
-    """Pick the rows that stand one step of a run with `nlive` points apart."""
-    tails = _tails(log_volumes)
-    steps = np.diff(np.round((tails[0] - tails) * nlive))
-    picked = np.flatnonzero(steps)
-    return picked, _Ladder(nlive / steps[picked], float(tails[0]), True, False)
 
 
 def _assemble(
     parameters: Parameters,
     logL: Array,
-    ladder: _Ladder,
+    ladder: Ladder,
     own_volumes: Array | None,
     depth: float | None,
     gap: Gap,
@@ -168,7 +117,7 @@ def _assemble(
     is_forbidden = gap == "forbidden" or (gap == "none" and logL[0] == -np.inf)
     n_missing = 0
     if excess > 0 and gap == "rows":
-        n_missing = round(excess / float(ladder.compression(np.array(nlive))))
+        n_missing = round(excess / float(ladder.compression(nlive)))
     elif n_early and 0 < excess < 0.3 * (total := ladder.compression(early).sum()):
         early = early if is_forbidden else early * total / (total + excess)
     elif excess < -_LOG_VOLUME_SLACK or (excess > _LOG_VOLUME_SLACK and not is_forbidden):
@@ -177,7 +126,7 @@ def _assemble(
         raise _mismatch(excess)
 
     counts = np.concatenate([np.full(n_missing, nlive), early, ladder.counts])
-    parameters, logL = _with_missing_rows(parameters, logL, n_missing)
+    parameters, logL = with_missing_rows(parameters, logL, n_missing)
     run = (
         run_from_counts(parameters, logL, counts)
         if ladder.whole
@@ -186,22 +135,22 @@ def _assemble(
     if own_volumes is not None:
         run = replace(run, log_prior_ratio=_to_own_volumes(counts, own_volumes))
     if n_missing:
-        run = _noting_missing_rows(run, n_missing)
+        run = noting_missing_rows(run, n_missing)
     return after_discards(run, -excess, nlive) if is_forbidden and excess > 0 else run
 
 
 def _early_counts(
-    logL: Array, ladder: _Ladder, nlive: float, depth: float | None, n_prior: int
+    logL: Array, ladder: Ladder, nlive: float, depth: float | None, n_prior: int
 ) -> tuple[Array, float]:
     """Return the counts of the first rows, whose weights underflow, and the depth unexplained."""
 
     def after_surplus(surplus: float) -> Array:
-        return nlive + np.maximum(min(surplus, logL.size) - np.arange(logL.size), 0)
+        return nlive + np.maximum(min(surplus, logL.size) - np.arange(logL.size, dtype=float), 0)
 
     counts = after_surplus(n_prior - nlive)
     if depth is None:
         return counts, 0.0
-    step = float(ladder.compression(np.array(nlive)))
+    step = float(ladder.compression(nlive))
     slack = max(3 * step, 0.01)
     excess = depth - ladder.compression(counts).sum()
     if excess < -slack:
@@ -232,41 +181,3 @@ def _to_own_volumes(counts: Array, log_volumes: Array) -> Array:
     ratio[known] = own[known] - widths[known]
     ratio[known] += log_sum(widths[known]) - log_sum(own[known])
     return ratio
-
-
-class _AndBlankRow(Deferred):
-    """A table with one more row, of NaN."""
-
-    def __init__(self, values: Values) -> None:
-        self._values = values
-        self.shape = (values.shape[0] + 1, values.shape[1])
-
-    def __getitem__(self, rows: IntArray, /) -> Array:
-        values = np.full((rows.size, self.shape[1]), np.nan)
-        real = rows < self.shape[0] - 1
-        values[real] = self._values[rows[real]]
-        return values
-
-
-def _with_missing_rows(parameters: Parameters, logL: Array, n: int) -> tuple[Parameters, Array]:
-    """Stand in for `n` first rows, so that the noise of their compression counts in the errors."""
-    if not n:
-        return parameters, logL
-    slope = max((logL[_MIN_ROWS - 1] - logL[0]) / (_MIN_ROWS - 1), 1e-6) if logL[0] > -np.inf else 0
-    rows = np.append(np.full(n, parameters.values.shape[0]), parameters.rows)
-    blank = replace(parameters, values=_AndBlankRow(parameters.values), rows=rows, cube_values=None)
-    return blank, np.append(logL[0] - slope * np.arange(n, 0, -1), logL)
-
-
-def _noting_missing_rows(run: Run, n_missing: int) -> Run:
-    if (share := run.weights[:n_missing].sum()) > _NEGLIGIBLE_WEIGHT:
-        raise InputError(
-            f"about {n_missing} first rows are missing, with {share:.1e} of the posterior, or the "
-            "evidence is from another run; a nested run has no burn-in, so restore the whole file"
-        )
-    message = (
-        f"The file leaves out about {n_missing} first rows, whose weight is negligible. Rows "
-        "without parameter values stand in for them, so the totals and their errors hold; results "
-        "that lean on the edge of the prior, as at a small beta, need the sampler's dead points."
-    )
-    return run.noting(Finding("early-rows-missing", message, "note"))

@@ -1,7 +1,5 @@
 """anesthetic's ``to_csv`` and ``to_hdf``, which BlackJAX's users also write."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,9 @@ import numpy as np
 
 from nsinfo.adapters import hdf5
 from nsinfo.adapters.formats.probes import existing
+from nsinfo.adapters.frame_csv import read_csv
 from nsinfo.adapters.frames import frame_run
-from nsinfo.adapters.text import check_size, first_lines, truncated_line
+from nsinfo.adapters.text import first_lines
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
@@ -32,7 +31,7 @@ def files(root: str) -> list[Path]:
 def read(root: str) -> Run:
     """Read the frame at `root`."""
     path = files(root)[0]
-    return _from_csv(path) if path.suffix.lower() == ".csv" else _from_hdf5(path)
+    return read_csv(path) if path.suffix.lower() == ".csv" else _from_hdf5(path)
 
 
 def _is_frame(path: Path) -> bool:
@@ -43,77 +42,6 @@ def _is_frame(path: Path) -> bool:
             return bool(_frames(file))
     except InputError:
         return False
-
-
-def _from_csv(path: Path) -> Run:
-    import pandas as pd
-
-    check_size(path)
-    data, head = path.read_bytes(), first_lines(path)
-    delimiter = max(",;\t", key=head[0].count)
-    # Under the names may follow a row of labels, and one that names the index columns.
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.reader(file, delimiter=delimiter)
-        names, extra, n_lines = next(row for row in rows if any(row)), [], rows.line_num
-        for row in rows:
-            if any(row) and row[0].strip() != "labels" and any(row[2:]):
-                break
-            extra, n_lines = [*extra, row] if any(row) else extra, rows.line_num
-    labels = next((row for row in extra if row[0].strip() == "labels"), [])
-    if any(row[1:2] == ["weights"] for row in extra):
-        names[1] = "weights"
-
-    last = data[data.rfind(b"\n") + 1 :]
-    is_cut = (
-        (bool(last)
-        and last.count(delimiter.encode()) < len(names) - 1)
-        or last.endswith(delimiter.encode())
-    )
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(data[: -len(last)] if is_cut and b"\n" in data else data),
-            sep=delimiter,
-            decimal="," if delimiter == ";" and "," in head[-1] else ".",
-            header=None,
-            skiprows=n_lines,
-            float_precision="round_trip",
-            encoding_errors="replace",
-            low_memory=False,
-        ).dropna(how="all")
-    except ValueError as error:
-        raise InputError(
-            f"{path.name} is empty of samples or damaged ({str(error).strip()}); save it again"
-        ) from error
-    if frame.shape[1] != len(names):
-        raise InputError(
-            f"{path.name} names {len(names)} columns but has {frame.shape[1]}; save it again"
-        )
-    run = _csv_run(frame, [name.strip() for name in names], labels, path)
-    return run.noting(truncated_line(path)) if is_cut else run
-
-
-def _csv_run(frame: Any, names: list[str], labels: list[str], path: Path) -> Run:
-    import pandas as pd
-
-    numbers = frame.apply(pd.to_numeric, errors="coerce")
-    unreadable = numbers.isna() & frame.notna()
-    # A column of nothing but words is no parameter; one with a few is damaged.
-    is_text = (unreadable.any() & numbers.isna().all()).tolist()
-    for column in np.flatnonzero(unreadable.any()).tolist():
-        if names[column] and (not is_text[column] or names[column].startswith("logL")):
-            raise InputError(
-                f"the column {names[column]} of {path.name} holds "
-                f"{frame[column][unreadable[column]].iloc[0]!r}, which is not a number; save it again"
-            )
-    kept = [i for i, name in enumerate(names) if name not in ("", "weights") and not is_text[i]]
-    everything = Parameters.of(
-        numbers.iloc[:, kept].to_numpy(dtype=float),
-        [names[i] for i in kept],
-        labels=[labels[i] if i < len(labels) else "" for i in kept],
-    )
-    weights = numbers[names.index("weights")].to_numpy(dtype=float) if "weights" in names else None
-    index = np.arange(len(frame)) if names[0] else frame[0].to_numpy()
-    return frame_run(everything, weights, index, None)
 
 
 def _frames(file: Any) -> list[str]:

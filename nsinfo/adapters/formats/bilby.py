@@ -11,11 +11,12 @@ import numpy as np
 
 from nsinfo.adapters import hdf5
 from nsinfo.adapters.bilby_priors import prior_of, ties_parameters
+from nsinfo.adapters.chain_terms import BURN_IN_REMOVED
 from nsinfo.adapters.formats.probes import existing, exists
 from nsinfo.adapters.json_data import read_json
 from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
-from nsinfo.base.types import Array
+from nsinfo.base.types import Array, IntArray
 from nsinfo.run.dead_points import run_from_volumes, run_from_weights
 from nsinfo.run.parameters import Parameters, as_floats
 from nsinfo.run.record import Run
@@ -49,7 +50,7 @@ def read(root: str) -> Run:
     path = files(root)[0]
     result = _from_hdf5(path) if path.suffix in hdf5.SUFFIXES else read_json(path)
     keys = result.get("search_parameter_keys") if isinstance(result, Mapping) else None
-    if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
+    if not keys or not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
         raise InputError(
             f"{path.name} has no search_parameter_keys, so it is not a bilby result; pass the "
             "file that run_sampler saved"
@@ -77,6 +78,8 @@ def _from_hdf5(path: Path) -> dict[str, Any]:
         for key in _TABLES:
             if hasattr(table := file.get(key), "keys"):
                 result[key] = {name: hdf5.content(table[name]) for name in wanted if name in table}
+        if hasattr(walkers := file.get("sampler_kwargs/nwalkers"), "nbytes"):
+            result["sampler_kwargs"] = {"nwalkers": float(hdf5.content(walkers))}
         if str(result.get("priors")).startswith("{"):
             result["priors"] = json.loads(result["priors"])
     return result
@@ -123,6 +126,15 @@ def _parameters(result: Mapping[str, Any], table: dict[str, Array], names: list[
     )
 
 
+def _by_walker(values: Array, n_walkers: int) -> IntArray:
+    """Return the order that lays the walkers end to end, judging by where rejected steps repeat."""
+    rows = np.arange(values.size)
+    if n_walkers < 2 or values.size % n_walkers:
+        return rows
+    by_step = (values[n_walkers:] == values[:-n_walkers]).sum() > (values[1:] == values[:-1]).sum()
+    return rows.reshape(-1, n_walkers).T.ravel() if by_step else rows
+
+
 def _build(result: Mapping[str, Any], names: list[str], sampler: str) -> Run:
     nested = _table(result, "nested_samples", names)
     has_volumes = "weights" in nested or "log_prior_volume" in nested
@@ -141,8 +153,12 @@ def _build(result: Mapping[str, Any], names: list[str], sampler: str) -> Run:
     logZ = _number(result, "log_evidence")
 
     if not has_volumes and sampler in _CHAINS:
-        # bilby has cut the burn-in, and thinned by the autocorrelation time.
-        return posterior_run(parameters, logL)
+        settings = result.get("sampler_kwargs")
+        walkers = _number(settings, "nwalkers") if isinstance(settings, Mapping) else None
+        # For emcee, bilby lists the samples by walker but their likelihoods by step.
+        parameters = parameters.take(_by_walker(table[names[0]], int(walkers or 1)))
+        logL = logL[_by_walker(logL, int(walkers or 1))]
+        return posterior_run(parameters, logL, chain=np.zeros(logL.size)).noting(BURN_IN_REMOVED)
     if not has_volumes or (logZ is None and "weights" in table):
         return without_volumes(parameters, logL, table.get("weights"), "its nested_samples")
     if "weights" not in table:

@@ -22,6 +22,7 @@ from nsinfo.adapters.text import (
     parse_number,
     read_text,
 )
+from nsinfo.adapters.weighted_table import nested_scale
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.dead_points import run_from_weights
@@ -45,7 +46,12 @@ def files(root: str) -> list[Path]:
     if raw and (found := polychord.files(raw)) and exists(raw + polychord.DEAD):
         return [*found, *_settings(root)]
     chains = _chains(root)
-    return chains and [*chains, *_settings(root), *existing(_prefix(root), "logZ")]
+    return chains and [
+        *chains,
+        *_settings(root),
+        *existing(_prefix(root), "logZ"),
+        *_post_input(root),
+    ]
 
 
 def read(root: str) -> Run:
@@ -72,9 +78,13 @@ def read(root: str) -> Run:
         boosted = bool(block(info, "sampler", "polychord").get("boost_posterior"))
         run = _nested(parameters, weights, log_box - minus_log_post, evidence, boosted)
     else:
-        chain = None if is_nested else chain_numbers(tables)
+        chain = (
+            None
+            if is_nested or nested_scale(weights, minus_log_post) == 1
+            else chain_numbers(tables)
+        )
         run = chain_run(parameters, weights, minus_log_post, chain)
-        run = run.noting(BURN_IN_REMOVED) if block(info, "post").get("skip") else run
+        run = run.noting(BURN_IN_REMOVED) if _skipped(root) else run
     sampler = "Cobaya + PolyChord" if is_nested else "Cobaya"
     return replace(run, sampler=sampler).noting(*findings_of(tables))
 
@@ -102,6 +112,16 @@ def _raw_root(root: str) -> str | None:
 def _settings(root: str) -> list[Path]:
     # The second name is that of Cobaya 1.
     return [*existing(_prefix(root), "updated.yaml"), *existing(root, "__full.yaml")][:1]
+
+
+def _post_input(root: str) -> list[Path]:
+    return existing(root, ".input.yaml") if ".post." in Path(root).name else []
+
+
+def _skipped(root: str) -> bool:
+    """Say whether post-processing cut the burn-in, which only its input records."""
+    inputs = map(cobaya_info.read_yaml, _post_input(root))
+    return any(block(info, "post").get("skip") for info in inputs)
 
 
 def _chains(root: str) -> list[Path]:

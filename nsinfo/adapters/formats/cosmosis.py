@@ -145,7 +145,8 @@ def _build(
     if sampler == "apriori":
         return importance_run(parameters, logL, np.full(n_rows, -np.log(n_rows)))
     if sampler in ("polychord", "multinest", "dynesty"):
-        return nested_cosmosis_run(sampler, parameters, logL, weights, settings)
+        boosted = any("Boosted posterior" in line for line in tables[0].comments)
+        return nested_cosmosis_run(sampler, parameters, logL, weights, settings, boosted)
     if sampler != "nautilus":
         return posterior_run(parameters, logL, weights, chain=chain)
     if logZ is None:

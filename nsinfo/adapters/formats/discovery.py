@@ -54,7 +54,7 @@ def locate(path: str) -> Found:
     path = os.path.expanduser(path)  # noqa: PTH111  (Path would drop a final slash)
     names = (*FORMATS, _LAST_RESORT)
     if Path(path).is_file():
-        if found := _of_file(path, names):
+        if found := _of_file(path, names) or _of_montepython_file(Path(path)):
             return found
         from nsinfo.adapters.formats import dynesty
 
@@ -67,8 +67,8 @@ def locate(path: str) -> Found:
     # MultiNest's roots end in a separator that is easily left off.
     roots = [path] if is_folder else [path, path + "_", path + "-"]
     if not (is_folder and Path(path).name in ("", "..")):
-        for name in names:
-            for root in roots:
+        for root in roots:
+            for name in names:
                 if files := _module(name).files(root):
                     return Found(_module(name), root, files)
     if is_folder:
@@ -130,6 +130,16 @@ def _of_file(path: str, names: tuple[str, ...]) -> Found | None:
                 if files := _module(name).files(root):
                     return Found(_module(name), root, files)
     return None
+
+
+def _of_montepython_file(path: Path) -> Found | None:
+    """MontePython's settings are not named after the root, or lie a folder above it."""
+    if path.suffix not in (".param", ".paramnames", ".arguments"):
+        return None
+    folders = [path.parent, path.parent / "NS", path.parent / "PC"]
+    runs = [found for folder in folders if folder.is_dir() for found in runs_in(str(folder))]
+    own = {path.absolute(), path.with_suffix(".paramnames").absolute()}
+    return next((run for run in runs if own & {file.absolute() for file in run.files}), None)
 
 
 def _of_folder(folder: Path, names: tuple[str, ...]) -> Found | None:

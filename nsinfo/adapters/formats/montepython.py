@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
 from nsinfo.adapters.chain_terms import chain_run
-from nsinfo.adapters.formats.probes import exists, is_folder_root
-from nsinfo.adapters.montepython_params import LOG_PARAM, described, read_entries
+from nsinfo.adapters.formats.probes import is_folder_root
+from nsinfo.adapters.montepython_params import LOG_PARAM, described, files_in, read_entries
 from nsinfo.adapters.text import TextColumns
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
@@ -18,15 +18,15 @@ ENDINGS = (r"(?<![^/\\])(log\.param|[^/\\]*(__\d+\.txt|_\.paramnames))",)
 
 def files(root: str) -> list[Path]:
     """Return the files of the run at `root`: its folder, or the prefix of some of its chains."""
-    log_param = Path(root + "_").parent / LOG_PARAM
-    chains = _chains(root) if exists(str(log_param)) else []
-    return chains and [*chains, log_param]
+    settings = files_in(Path(root + "_").parent)
+    chains = settings and _chains(root)
+    return chains and [*chains, *settings]
 
 
 def read(root: str) -> Run:
     """Read the run at `root`."""
-    *chains, log_param = files(root)
-    tables, names = read_chains(chains), list(read_entries(log_param))
+    settings = files_in(Path(root + "_").parent)
+    tables, names = read_chains(_chains(root)), list(read_entries(settings[0]))
     if len(names) != tables[0].n_columns - 2:
         raise InputError(
             f"{LOG_PARAM} varies or derives {len(names)} parameters but {tables[0].path.name} has "
@@ -34,9 +34,9 @@ def read(root: str) -> Run:
         )
     parameters = Parameters.of(TextColumns(tables, range(2, 2 + len(names))), names)
     weights, minus_logL = TextColumns(tables, [0, 1]).whole().T
-    parameters = described(parameters, log_param, nested=False)
+    parameters = described(parameters, settings, nested=False)
     run = chain_run(parameters, weights, minus_logL, chain_numbers(tables), flat_prior=True)
-    name = "" if is_folder_root(root) else log_param.absolute().parent.name
+    name = "" if is_folder_root(root) else settings[0].absolute().parent.name
     return replace(run, sampler="MontePython", name=name).noting(*findings_of(tables))
 
 

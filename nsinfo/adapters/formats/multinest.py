@@ -82,8 +82,8 @@ def _parameters(values: TextColumns, root: str) -> Parameters:
         parameters = Parameters.of(values, [*names, *numbered])
     else:
         parameters = named_columns(values, path)
-    for log_param in montepython_params.files_above(root):
-        parameters = montepython_params.described(parameters, log_param, nested=True)
+    settings = montepython_params.files_above(root)
+    parameters = montepython_params.described(parameters, settings, nested=True)
     return without(parameters, bookkeeping(parameters))
 
 

@@ -125,9 +125,9 @@ def _parameters(values: TextColumns, root: str, names: Sequence[str]) -> Paramet
     if not exists(root + ".paramnames") and len(names) == values.shape[1] > 0:
         return Parameters.of(values, names)
     parameters = named_columns(values, Path(root + ".paramnames"))
-    for log_param in montepython_params.files_above(root):
-        parameters = montepython_params.described(parameters, log_param, nested=True)
-    return parameters
+    return montepython_params.described(
+        parameters, montepython_params.files_above(root), nested=True
+    )
 
 
 def _with_discards(run: Run, path: Path) -> Run:

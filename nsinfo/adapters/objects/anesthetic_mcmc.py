@@ -27,6 +27,10 @@ def read(samples: Any) -> Run:
     if "logL" in names and (scale := nested_scale(weights, -values[:, names.index("logL")])):
         values[:, names.index("logL")] *= scale
         kind = "Samples"
+    root = str(getattr(samples, "root", None) or ".csv")
+    from_getdist = kind != "Samples" and "logP" not in names and not root.endswith(".csv")
     labels = [label if isinstance(label, str) else "" for label in labels]
-    run = frame_run(Parameters.of(values, names, labels=labels), weights, None, kind)
+    run = frame_run(
+        Parameters.of(values, names, labels=labels), weights, None, kind, from_getdist=from_getdist
+    )
     return replace(run, name=str(getattr(samples, "label", None) or ""))

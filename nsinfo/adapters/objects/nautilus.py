@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from nsinfo.adapters.objects import comes_from
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
@@ -15,7 +14,7 @@ from nsinfo.formulas.moments import log_sum
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
-from nsinfo.run.weighted import importance_run
+from nsinfo.run.weighted import importance_run, posterior_run
 
 
 def accepts(source: Any) -> bool:
@@ -32,9 +31,9 @@ def read(source: Any) -> Run:
     """Return the run of a sampler or, without its evidence, of its posterior."""
     if isinstance(source, tuple):
         points, log_weights, logL = source[:3]
-        lacking = "the Sampler, whose log_z the normalised weights have lost"
-        run = without_volumes(_parameters(points), logL, np.exp(log_weights), lacking)
-        return replace(run, sampler="nautilus")
+        run = posterior_run(_parameters(points), logL, np.exp(log_weights))
+        message = "The weights are normalised, and have lost nautilus's logZ; pass the Sampler."
+        return replace(run, sampler="nautilus").noting(Finding("posterior-only", message))
     if not np.sum(source.shell_n):
         raise InputError("the sampler has no samples; call its run() first")
     points, _, logL = source.posterior()[:3]

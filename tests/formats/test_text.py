@@ -1,0 +1,90 @@
+"""Text as people really save it reads like the clean file, or is refused with the reason."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nsinfo
+from nsinfo.adapters import text
+from tests.formats.test_discovery import WRITERS
+
+SAVED = {
+    "crlf": lambda s: s.replace("\n", "\r\n"),
+    "cr": lambda s: s.replace("\n", "\r"),
+    "bom": lambda s: "\ufeff" + s,
+    "blank-lines": lambda s: "\n" + s.replace("\n", "\n \n", 40) + "\n\n",
+    "no-final-newline": lambda s: s.rstrip("\n"),
+    "fortran": lambda s: re.sub(r"(?<=\d)E(?=[-+]\d)", "D", re.sub(r"(?<=\d)E(?=-\d{3})", "", s)),
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_saved_files_give_the_same_run(tmp_path, kind):
+    root = WRITERS[kind](tmp_path / "a")
+    clean, texts = nsinfo.load(root), {path: path.read_text("utf-8") for path in tmp_path.iterdir()}
+    for how, change in SAVED.items():
+        for path, original in texts.items():
+            path.write_bytes(change(original).encode())
+        run = nsinfo.load(root)
+        assert (run.names, run.labels, run.findings) == (
+            clean.names,
+            clean.labels,
+            clean.findings,
+        ), how
+        assert run.digest == clean.digest and run.parameters.priors == clean.parameters.priors, how
+        assert np.array_equal(run.samples, clean.samples, equal_nan=True), how
+
+
+@pytest.mark.parametrize("fmt", ["%24.15E", "%.18e", "%16.7E"])
+def test_last_line_cut_anywhere_is_dropped(tmp_path, fmt):
+    path, values = tmp_path / "a.txt", np.random.default_rng(0).standard_normal((20, 3))
+    np.savetxt(path, values, fmt=fmt)
+    whole = path.read_text()
+    last = whole.splitlines()[-1].strip()
+    for cut in range(2, len(last) + 1):
+        path.write_text(whole[:-cut])
+        table = text.read_table(path)
+        assert len(table) == 19 and table.findings[0].code == "truncated-line", cut
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("   1.0   2.0      \n", "line 4 .* has 2 columns"),
+        ("   1.0 2 2.0   3.0\n", "line 4 .* has 4 columns"),
+        ("   1.0   2,0   3.0\n", "line 4 .* '2,0'"),
+        ("   1.0 *****   3.0\n", "line 4 .* not a number"),
+    ],
+)
+def test_damage_is_located_even_in_rows_of_equal_width(tmp_path, damage, message):
+    row = "   1.0   2.0   3.0\n"
+    (tmp_path / "a.txt").write_text("# a b c\n" + 2 * row + damage + 2 * row)
+    with pytest.raises(nsinfo.InputError, match=message):
+        text.read_table(tmp_path / "a.txt").read([0, 1, 2])
+
+
+@given(st.integers(1, 6), st.integers(2, 40), st.sampled_from([" ", "\t", "   "]), st.randoms())
+def test_any_columns_of_any_rows(tmp_path_factory, n_columns, n_rows, gap, random):
+    values = np.array(
+        [[random.uniform(-1e9, 1e9) for _ in range(n_columns)] for _ in range(n_rows)]
+    )
+    path = tmp_path_factory.getbasetemp() / "table.txt"
+    path.write_text("".join(gap.join(map(repr, row)) + "\n# remark\n" for row in values.tolist()))
+    columns = random.choices(range(-n_columns, n_columns), k=3)
+    rows = np.array(random.choices(range(n_rows), k=5))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "_SCAN_BYTES", 50)
+        patch.setattr(text, "_ROWS_AT_ONCE", 2)
+        assert np.array_equal(text.read_table(path).read(columns, rows), values[rows][:, columns])
+
+
+@pytest.mark.parametrize("name", ["a_dead-birth.txt", "a_result.json", "a_result.hdf5"])
+def test_file_past_the_limit_is_refused_unread(tmp_path, name):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(text.MAX_BYTES + 1)
+    with pytest.raises(nsinfo.InputError, match="limit of"):
+        nsinfo.load(tmp_path / name)
+    (tmp_path / name).unlink()
