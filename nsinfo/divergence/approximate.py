@@ -24,6 +24,7 @@ from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 from nsinfo.run.vetting import log_allowed_fraction
 from nsinfo.statistics.analyze import summarise
+from nsinfo.statistics.further_prior import is_at_most_a_cut
 from nsinfo.statistics.halves import location_and_scale
 from nsinfo.statistics.prior_draws import prior_draws
 
@@ -145,11 +146,13 @@ def _with_prior(run: Run) -> tuple[list[str], Array, float, list[Finding]]:
     """Return the sampled parameters, their rows that have weight, and the mean of ln π there."""
     parameters, rows = run.parameters, run.weights > 0
     names = [name for name in run.names if name not in (parameters.derived or ())]
-    uncut = not (run.kind == "posterior" and parameters.joint_prior and run.forbidden == "prior")
-    if not names or parameters.incomplete or run.renormalise or not uncut:
+    normalised = not (run.renormalise or run.has("unnormalised-prior"))
+    if run.kind == "posterior" and parameters.joint_prior:
+        normalised = normalised and run.forbidden == "zero" and is_at_most_a_cut(run)
+    if not names or parameters.incomplete or not normalised:
         raise InputError(
             "the approximations need every sampled parameter and a normalised prior, which this "
-            "run lacks; use the sampler's whole output, before any cut"
+            "run lacks; use the sampler's whole output, with no further prior term"
         )
     lacking = [name for name in names if name not in parameters.priors]
     cube = parameters.unit_cube

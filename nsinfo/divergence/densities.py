@@ -16,7 +16,7 @@ from nsinfo.statistics import halves
 # Measured by tests/benchmarks/run_divergence.py.
 MAX_DIMENSION = 20
 _FLOOR = 0.01
-_GAUSSIAN_TAIL_ERROR = 0.25
+_GAUSSIAN_TAIL_ERROR = 0.5
 _MAX_EXTRAPOLATED = 0.5
 _WORTH_MENTIONING = 0.1
 _RESAMPLES = 24

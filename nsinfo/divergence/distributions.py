@@ -89,6 +89,8 @@ def _by_summation(p: Any, q: Any, low: float, high: float) -> float:
         total, mass, done, reach = total + part, mass + more, reach, 2 * reach
         if total == math.inf or (mass > 1 - _GOOD_ENOUGH and abs(part) + more < _NEGLIGIBLE):
             return total
+    if abs(part) + more < _GOOD_ENOUGH and mass > 1 - _GOOD_ENOUGH:
+        return total
     raise InputError(
         f"the sum has not converged after {_MAX_TERMS} outcomes, so p's tail is too long and the "
         "divergence may be infinite; truncate both distributions and pass their probabilities"
@@ -109,13 +111,13 @@ def _half(quantile: Any, p: Any, q: Any) -> float:
     """
     lowest_log_q, met_zero = 0.0, False
 
-    def log_ratio(mass: float) -> float:
+    def integrand(log_mass: float) -> float:
         nonlocal lowest_log_q, met_zero
-        x = quantile(mass)
+        x = quantile(math.exp(log_mass))
         log_p, log_q = float(p.logpdf(x)), float(q.logpdf(x))
         if math.isfinite(log_p) and math.isfinite(log_q):
             lowest_log_q = min(lowest_log_q, log_q)
-            return log_p - log_q
+            return (log_p - log_q) * math.exp(log_mass)
         # On an edge of the support, rounding can give any density.
         met_zero |= log_q == -math.inf and math.isfinite(log_p) and low < x < high
         return math.nan
@@ -124,7 +126,7 @@ def _half(quantile: Any, p: Any, q: Any) -> float:
     total, parts = 0.0, []
     for upper, lower in pairwise(0.5 * 10.0 ** -np.arange(_TAIL_DECADES)):
         part, error, *_ = integrate.quad(
-            log_ratio, lower, upper, epsabs=_NEGLIGIBLE, limit=200, full_output=True
+            integrand, *np.log([lower, upper]), epsabs=_NEGLIGIBLE, limit=200, full_output=True
         )
         if not error < _GOOD_ENOUGH * max(abs(part), 1):
             break

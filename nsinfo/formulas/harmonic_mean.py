@@ -29,6 +29,9 @@ class HarmonicMean(NamedTuple):
         By row, the change in ln Z per unit change in the row's log weight.
     misfit
         The share of the posterior that does not lie under the fitted density, from 0 to 1.
+    tilt
+        The largest trend of ln(fitted density / L π) with a column's squared deviation, or with χ².
+        It is ½ for a column confined by a prior that was not declared, or if ln L was doubled.
     systematic
         An allowance for fitted density where the posterior has none, which no sample can show.
     """
@@ -36,6 +39,7 @@ class HarmonicMean(NamedTuple):
     logZ: float
     influence: Array
     misfit: float
+    tilt: float
     systematic: float
 
 
@@ -44,10 +48,10 @@ def harmonic_mean(
 ) -> HarmonicMean | None:
     """Return ln ∫ exp(`log_density`) from its samples `x`, or None if the halves do not overlap.
 
-    `x` is of order one, `bounds` is 2 × columns, and `second` marks an independent half.
+    `x` is standardised, `bounds` is 2 × columns, and `second` marks an independent half.
     """
     fits = cross_fits(x, weights, second, n_eff)
-    found = [_against(fit, log_density, weights, bounds, second) for fit in fits]
+    found = [_against(fit, x, log_density, weights, bounds, second) for fit in fits]
     best, other = found[0], found[-1]
     if best is None or other is None:
         return None
@@ -58,7 +62,7 @@ def harmonic_mean(
 
 
 def _against(
-    fit: CrossFit, log_density: Array, weights: Array, bounds: Array, second: BoolArray
+    fit: CrossFit, x: Array, log_density: Array, weights: Array, bounds: Array, second: BoolArray
 ) -> HarmonicMean | None:
     # A fixed seed, so that the value does not depend on the seed of the error draws.
     rng = np.random.default_rng(0)
@@ -77,4 +81,14 @@ def _against(
         in_core[core] = log_ratio[core] - np.log(_CORE)
     terms, log_inverse = normalised(in_core + np.log(weights))
     misfit = 1 - float(weights @ np.exp(np.minimum(log_ratio - log_inverse, 0)))
-    return HarmonicMean(-log_inverse, weights - terms, misfit, 0.0)
+    core = in_core > -np.inf
+    squares = np.column_stack([np.square(x[core]), -2 * fit.log_density[core]])
+    tilt = _tilt(squares, log_ratio[core] - log_inverse, weights[core] / weights[core].sum())
+    return HarmonicMean(-log_inverse, weights - terms, misfit, tilt, 0.0)
+
+
+def _tilt(squares: Array, log_ratio: Array, weights: Array) -> float:
+    squares = squares - weights @ squares
+    variances = weights @ np.square(squares)
+    trends = (weights * log_ratio) @ squares / np.maximum(variances, 0.05)
+    return float(np.abs(trends).max())

@@ -10,16 +10,20 @@ from nsinfo.formulas.harmonic_mean import HarmonicMean, harmonic_mean
 from nsinfo.formulas.mixture import thinned
 from nsinfo.formulas.sampling_noise import chain_covariance, independent_covariance
 from nsinfo.run.record import Run
+from nsinfo.run.weighted import POSTERIOR_ONLY
 from nsinfo.statistics import halves
 from nsinfo.statistics.draws import Totals
+from nsinfo.statistics.further_prior import is_at_most_a_cut
 
 # Measured by tests/benchmarks/chain_information.py.
 MAX_DIMENSION = 30
 _MAX_MISFIT = 0.55
+_MAX_TILT = 0.25
 _MAX_ERROR = 0.5
 _TEST_ROWS = 3000
 
-_USE_NESTED = "Use a nested sampling run."
+# What the readers find when logL or the declared priors are not what the chain sampled.
+_DISQUALIFYING = ("no-likelihood", POSTERIOR_ONLY, "unnormalised-prior")
 
 
 class _NoEvidence(Exception):
@@ -49,6 +53,12 @@ def with_evidence(run: Run, found: Totals, rng: np.random.Generator) -> tuple[To
 def _sampled_names(run: Run) -> list[str]:
     """Return the parameters to integrate over, if the run declares all that is needed."""
     parameters = run.parameters
+    if code := next(filter(run.has, _DISQUALIFYING), None):
+        raise _NoEvidence(
+            "no-evidence",
+            f"they need the likelihood and the normalised prior. See the finding {code}, or use "
+            "a nested sampling run.",
+        )
     if parameters.incomplete:
         raise _NoEvidence(
             "no-evidence",
@@ -66,11 +76,18 @@ def _sampled_names(run: Run) -> list[str]:
             "a chain cannot tell how much of the prior a cut removes. Count the cut as zero "
             'likelihood (forbidden="zero"), or use a nested sampling run.',
         )
+    if not is_at_most_a_cut(run):
+        raise _NoEvidence(
+            "no-evidence",
+            "the prior has a further term that is not normalised, and not known to be a plain "
+            "cut. Declare it on the parameters themselves or as a likelihood, or use a nested "
+            "sampling run.",
+        )
     if len(names) > MAX_DIMENSION:
         raise _NoEvidence(
             "too-many-dimensions",
             f"the estimate from a chain is tested up to {MAX_DIMENSION} parameters, and this one "
-            f"has {len(names)}. {_USE_NESTED}",
+            f"has {len(names)}. Use a nested sampling run.",
         )
     return names
 
@@ -104,7 +121,8 @@ def _log_evidence(
     x, log_prior, bounds = _coordinates(run, names, values, log_priors, weights)
     second = halves.second_half(run, weights)
     found = harmonic_mean(x, fit + log_prior, weights, bounds, second, n_eff)
-    if found is not None and found.misfit <= _MAX_MISFIT:
+    max_tilt = _MAX_TILT + 3 / np.sqrt(n_eff)
+    if found is not None and found.misfit <= _MAX_MISFIT and found.tilt <= max_tilt:
         shifts = _shifts(run, found, fit * weights, logL_P, rng)
         logZ = Estimate(found.logZ, found.logZ + shifts) + logL_P.value
         if found.systematic <= _MAX_ERROR and found.logZ < 3 * (logL_P - logZ).error + 0.01:

@@ -40,6 +40,7 @@ def independent_samples(run: Run, x: Array, weights: Array) -> float:
     """Return the effective number of samples of the column of `x` that mixes most slowly."""
     if run.chain is None:
         return effective_size(weights)
+    x = x - x[0]
     terms = (x - weights @ x) * weights[:, None]
     return effective_size(weights) / max(correlation_time(column) for column in terms.T)
 

@@ -1,0 +1,75 @@
+"""The divergence between two sets of weighted samples, through a mixture fitted to each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nsinfo.base.types import Array, BoolArray
+from nsinfo.formulas.mixture import Mixture, cross_fits, refitted
+
+_REFIT_STEPS = 3
+_ROWS_BEYOND_REACH = 2.0
+
+
+class Cloud(NamedTuple):
+    """Samples of order one. `resampled` is resamples × rows of weights that they might have had."""
+
+    x: Array
+    weights: Array
+    second: BoolArray
+    n_eff: float
+    resampled: Array
+
+
+class TwoSample(NamedTuple):
+    """An estimate of KL(p‖q), with what its error is made of.
+
+    Attributes
+    ----------
+    noise
+        The standard deviation between resamples.
+    drift
+        How much the estimate moves when either density is fitted more finely.
+    extrapolated
+        The part of the estimate that comes from beyond the reach of q's samples.
+    gaussian_q
+        Whether one Gaussian describes q as well as any mixture.
+    """
+
+    D_KL: float
+    noise: float
+    drift: float
+    extrapolated: float
+    gaussian_q: bool
+
+
+def two_sample_divergence(p: Cloud, q: Cloud) -> TwoSample:
+    """Return the mean of ln(p/q) over p's samples, less the bias that resampling shows."""
+    fits_p, fits_q = _densities(p), _densities(q)
+    means_p, means_q = ([p.weights @ fit.logpdf(p.x) for fit in fits] for fits in (fits_p, fits_q))
+    plain = float(means_p[0] - means_q[0])
+    again = [
+        own @ (_refit(fits_p[0], p, own).logpdf(p.x) - _refit(fits_q[0], q, other).logpdf(p.x))
+        for own, other in zip(p.resampled, q.resampled, strict=True)
+    ]
+    own_depth = -fits_q[0].logpdf(q.x)
+    order = np.argsort(own_depth)
+    reached = np.searchsorted(np.cumsum(q.weights[order]), 1 - _ROWS_BEYOND_REACH / q.n_eff)
+    beyond = np.maximum(-fits_q[0].logpdf(p.x) - own_depth[order[reached]], 0)
+    return TwoSample(
+        D_KL=2 * plain - float(np.mean(again)),
+        noise=float(np.std(again, ddof=1)),
+        drift=float(np.hypot(means_p[0] - means_p[-1], means_q[0] - means_q[-1])),
+        extrapolated=float(p.weights @ beyond),
+        gaussian_q=fits_q[0].shares.size == 1,
+    )
+
+
+def _densities(cloud: Cloud) -> list[Mixture]:
+    """Return the best mixture and its rival, each fitted to all the rows."""
+    fits = cross_fits(cloud.x, cloud.weights, cloud.second, cloud.n_eff)
+    return [refitted(fit.mixtures[0], cloud.x, cloud.weights, cloud.n_eff) for fit in fits]
+
+
+def _refit(mixture: Mixture, cloud: Cloud, weights: Array) -> Mixture:
+    return refitted(mixture, cloud.x, weights, cloud.n_eff, _REFIT_STEPS)
