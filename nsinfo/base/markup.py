@@ -11,7 +11,7 @@ _GREEK = (
 _SYMBOLS = (
     "varepsilon vartheta varphi varrho varpi ell hbar odot oplus star ast prime infty partial "
     "nabla times cdot pm mp sim approx perp parallel langle rangle dagger circ ln log exp sin cos "
-    "tan min max rm it bf cal sf quad"
+    "tan min max sum leq geq to rm it bf cal sf quad"
 )
 _TAKE_AN_ARGUMENT = (
     "mathrm mathcal mathbf mathit mathsf mathtt textrm hat bar tilde dot ddot vec overline "
@@ -25,7 +25,21 @@ _ARGUMENTS = {
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\S")
 _PLAIN_MATH = re.compile(r"[A-Za-z0-9+\-*/=<>()\[\]|.,:;!~]|\\[,;! _%]")
 _MAX_LABEL_LENGTH = 200
+_NUMBER = re.compile(r"-[0-9.]+(e[-+]?[0-9]+)?")
 
+_NAMED_LETTERS = "ss o O l L ae AE oe OE ldots"
+_SIGNS = (
+    r"- \pm \times \cdot \approx \leq \geq \to \infty \ell \odot \odot \oplus ^\circ \epsilon \phi"
+)
+# Combining marks, from the grave accent to the cedilla.
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_SCRIPTS = {"<sub>": "textsubscript", "<super>": "textsuperscript"}
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -37,7 +51,10 @@ _LATEX = {
     # Bare, these would be read as arguments of the line break or rule before them.
     "[": "{[}",
     "*": "{*}",
-    "−": "$-$",
+    "`": r"\textasciigrave{}",
+    **dict(zip("–—‘’“”", ("--", "---", "`", "'", "``", "''"), strict=True)),  # noqa: RUF001
+    **{c: f"\\{name}{{}}" for c, name in zip("ßøØłŁæÆœŒ…", _NAMED_LETTERS.split(), strict=True)},
+    **{c: f"${math}$" for c, math in zip("−±×·≈≤≥→∞\u2113☉⊙⊕°ϵϕ", _SIGNS.split(), strict=True)},
     **{
         unicodedata.lookup(
             f"GREEK {'CAPITAL' if name[0].isupper() else 'SMALL'} LETTER "
@@ -54,12 +71,27 @@ def one_line(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    r"""Return LaTeX that prints `text`.
+    r"""Return ASCII LaTeX that prints `text`; what pdflatex has no glyph for, by its code point.
 
     >>> print(escape_latex("a_b% ΛCDM"))
     a\_b\% $\Lambda$CDM
     """
-    return "".join(_LATEX.get(c, c) for c in one_line(text))
+    # A second hyphen, as in CosmoSIS's names, would join the first in a dash.
+    pieces = re.split("(?<=-)(?=-)", unicodedata.normalize("NFC", one_line(text)))
+    return "{}".join("".join(map(_in_latex, piece)) for piece in pieces)
+
+
+def _in_latex(character: str) -> str:
+    if character in _LATEX or character.isascii():
+        return _LATEX.get(character, character)
+    parts, unknown = unicodedata.normalize("NFKD", character), f"{{[}}U+{ord(character):04X}]"
+    if script := _SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]):
+        return f"\\{script}{{{escape_latex(parts)}}}"
+    if len(parts) == 2 and parts[0].isascii() and parts[0].isalpha() and parts[1] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1]]}{{{parts[0]}}}"
+    return (
+        "".join(_LATEX.get(c, c) for c in parts) if parts.isascii() or parts in _LATEX else unknown
+    )
 
 
 def latex_comments(lines: Iterable[str]) -> str:
@@ -79,7 +111,8 @@ def _backslashed(match: re.Match[str]) -> str:
 def escape_spreadsheet(text: str) -> str:
     """Return a cell that a spreadsheet will not run as a formula."""
     text = one_line(text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    return "'" + text if formula else text
 
 
 def is_safe_math(label: str) -> bool:

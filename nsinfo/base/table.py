@@ -3,7 +3,8 @@
 import csv
 import html
 import io
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -76,12 +77,23 @@ class Table:
         lines.insert(1, "-" * max(map(len, lines)))
         return "\n".join([markup.one_line(self.title), *lines] if self.title else lines)
 
-    def to_latex(self) -> str:
-        """Return a ``tabular`` environment that needs the booktabs package."""
-        header, *body = (" & ".join(row) + r" \\" for row in self._written(_latex))
+    def to_latex(self, *, wrap: Mapping[int, float] | None = None) -> str:
+        """Return a ``tabular`` environment that needs the booktabs package.
+
+        `wrap` gives, by position, the width in points of columns whose text is to be wrapped.
+        """
+        rows = self._written(_latex)
+        for i, width in (wrap or {}).items():
+            for row in rows:
+                row[i] = rf"\parbox[t]{{{width:.0f}pt}}{{\raggedright {row[i]}\strut}}"
+        header, *body = (" & ".join(row) + r" \\" for row in rows)
         alignment = "".join("r" if numeric else "l" for numeric in self._numeric())
         top = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
         return "\n".join([*top, *body, r"\bottomrule", r"\end{tabular}", ""])
+
+    def texts(self) -> list[list[str]]:
+        """Return each cell as plain text, the headers first."""
+        return self._written(_text)
 
     def to_markdown(self) -> str:
         """Return a pipe table."""
@@ -149,7 +161,7 @@ class Table:
 
 
 def _text(cell: Cell) -> str:
-    if cell is None:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return _GAP
     if isinstance(cell, float):
         return f"{cell:z.2f}" if 1 <= abs(cell) < 1e9 else f"{cell:z.3g}"
@@ -169,7 +181,7 @@ def _latex(cell: Cell) -> str:
         return rf"$({body}) \times 10^{{{power}}}$" if power else f"${body}$"
     if isinstance(cell, Symbol) and cell.math and markup.is_safe_math(cell.math):
         return f"${cell.math}$"
-    if isinstance(cell, float | int):
+    if isinstance(cell, float | int) and not math.isnan(cell):
         digits, _, exponent = _text(cell).partition("e")
         digits = digits.replace("inf", r"\infty")
         return rf"${digits} \times 10^{{{int(exponent)}}}$" if exponent else f"${digits}$"
@@ -178,17 +190,13 @@ def _latex(cell: Cell) -> str:
 
 def _rounded_pair(estimate: Estimate) -> tuple[float, float]:
     value, error, power = round_to_error(estimate.value, estimate.error)
-    return (
-        (float(f"{value}e{power}"), float(f"{error}e{power}"))
-        if power
-        else (
-            float(value),
-            float(error),
-        )
-    )
+    scale = f"e{power}" if power else ""
+    return float(value + scale), float(error + scale)
 
 
 def _spreadsheet(cell: Any) -> Any:
     if isinstance(cell, str):
         return markup.escape_spreadsheet(cell)
-    return f"{cell:z.12g}" if isinstance(cell, float) else cell
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else f"{cell:z.15g}"
+    return cell

@@ -11,11 +11,11 @@ from nsinfo.base.estimate import Estimate
 from nsinfo.plot import canvas, legends, lettering, marginals, summaries
 from nsinfo.plot.canvas import Several
 from nsinfo.plot.marginals import nats
-from nsinfo.plot.palette import GREY, INK, colour, marker, tint
+from nsinfo.plot.palette import FAINT, GREY, INK, colour, marker, tint
 from nsinfo.statistics.parameters import ParameterInformation
 
 # Heights in units of the font size.
-_PAGE, _SPACE = 58, 0.5
+_PAGE, _SPACE, _LABEL, _THINNEST = 60, 0.45, 1.35, 0.5
 _MOST = 200
 # Colours alone keep this many runs apart in greyscale.
 _DISTINCT_IN_GREY = 3
@@ -58,28 +58,30 @@ def information_bars(
     runs, em = list(named.values()), canvas.em()
     groups, hidden = _groups(runs, parameters)
     count = sum(len(bars) for _, bars in groups)
-    room = (_PAGE if count > 24 else 20) / count - _SPACE * len(groups) / count
-    thickness = min(max(room, _thinnest(runs)), 1.5 if len(runs) == 1 else 1.0)
+    thickness = min(max(24 / count, _THINNEST), 1.0) if len(runs) > 1 else 1.5 - 0.6 * (count > 8)
     entries = _legend(named, any(bar.correlated for _, bars in groups for bar in bars))
     labels = [label for label, _ in groups]
     width = canvas.page_width(lettering.width(labels) + (18 if len(runs) == 1 else 14) * em)
     key = legends.height([text for _, text in entries], width - lettering.width(labels) - 2 * em)
-    body = count * thickness + len(groups) * _SPACE
+    body = sum(_height(len(bars), thickness) for _, bars in groups)
     ax = canvas.axes(ax, width=width, height=(body + 7.2) * em + key)
 
-    top, centres = -_SPACE / 2, []
+    top, centres = 0.0, []
     for _, bars in groups:
+        centres.append(top - _height(len(bars), thickness) / 2)
+        top -= _height(len(bars), thickness)
+        if len(runs) > 1:
+            ax.axhline(top, color=FAINT, linewidth=0.5, linestyle="-", zorder=0)
         for k, bar in enumerate(bars):
-            _draw(ax, bar, top - (k + 0.5) * thickness, thickness, len(runs))
-        centres.append(top - len(bars) * thickness / 2)
-        top -= len(bars) * thickness + _SPACE
+            y = centres[-1] + ((len(bars) - 1) / 2 - k) * thickness
+            _draw(ax, bar, y, thickness, len(runs))
     ax.set_yticks(centres, labels)
     for tick, (_, bars) in zip(ax.get_yticklabels(), groups, strict=True):
         if bars[0].own is None and not bars[0].missing:
             tick.set(color=GREY, style="italic")
     ax.tick_params(axis="y", length=0)
     low, high = min(ax.dataLim.x0, 0), max(ax.dataLim.x1, 0.5)
-    ax.set(xlim=(low and low - 0.02 * high, 1.04 * high), ylim=(top + _SPACE / 4, _SPACE / 4))
+    ax.set(xlim=(low and low - 0.02 * high, 1.04 * high), ylim=(top, 0))
     if low:
         ax.axvline(0, color=INK, linewidth=0.5, linestyle="-")
     left_out = f", leading {len(groups)} of {len(groups) + hidden} parameters" if hidden else ""
@@ -94,8 +96,9 @@ def information_bars(
     return ax
 
 
-def _thinnest(runs: Sequence[ParameterInformation]) -> float:
-    return 0.75 if len(runs) == 1 else 0.5
+def _height(n_bars: int, thickness: float) -> float:
+    """Return the height of one parameter's bars, which is never less than its label needs."""
+    return max(n_bars * thickness + _SPACE, _LABEL)
 
 
 def _groups(
@@ -104,10 +107,11 @@ def _groups(
     """Return each label with its bars, and the number of parameters left out for lack of room."""
     sampled = marginals.ranked(runs)
     names = sampled if asked is None else marginals.chosen(asked, runs, _MOST)
-    groups, height = [], 0.0
+    groups: list[tuple[str, list[_Bar]]] = []
+    height = 0.0
     for name in names:
         found = [(i, run[name]) for i, run in enumerate(runs) if name in run]
-        height += len(found) * _thinnest(runs) + _SPACE
+        height += _height(len(found), _THINNEST)
         if asked is None and groups and height > _PAGE:
             return groups, len(names) - len(groups)
         bars = [
@@ -143,8 +147,10 @@ def _draw(ax: Axes, bar: _Bar, y: float, thickness: float, n_runs: int) -> None:
         ax.barh(y, bar.whole.value - start, height, left=start, linewidth=0.5, **look)
     if (end := bar.own or bar.whole) is None:
         words = bar.missing if n_runs == 1 else "×"
-        look = {"color": GREY if n_runs == 1 else hue, "size": lettering.small(), "va": "center"}
-        ax.annotate(words, (0, y), (3, 0), textcoords="offset points", **look)
+        ink, size = GREY if n_runs == 1 else hue, lettering.small()
+        ax.annotate(
+            words, (0, y), (3, 0), textcoords="offset points", c=ink, size=size, va="center"
+        )
         return
     symbol = _symbol(bar.run) if n_runs > _DISTINCT_IN_GREY else {"marker": ""}
     caps = min(2.0, 2.5 * thickness)

@@ -47,14 +47,14 @@ def page_width(needed: float = 0) -> float:
     return column if needed <= column else full
 
 
-def new_figure(width: float, height: float, *, layout: str = "constrained") -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     """Return an empty figure of a size in points."""
     size = (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
     if _offscreen.get():
-        return Figure(size, layout=layout)
+        return Figure(size, layout="constrained")
     import matplotlib.pyplot as plt
 
-    return plt.figure(figsize=size, layout=layout)
+    return plt.figure(figsize=size, layout="constrained")
 
 
 def axes(ax: Axes | None, *, width: float | None = None, height: float | None = None) -> Axes:

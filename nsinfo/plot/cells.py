@@ -67,7 +67,7 @@ def text_width(texts: Sequence[Sequence[str]]) -> float:
 def key(ax: Axes, mesh: QuadMesh, span: tuple[float, float], side: str, **look: Any) -> Colorbar:
     """Add a colour key at the ``"top"`` or ``"bottom"``, as thick whatever the number of rows."""
     em = canvas.em() / canvas.POINTS_PER_INCH
-    edge = ScaledTranslation(0, side == "top", ax.transAxes)
+    edge = ScaledTranslation(0, side == "top", ax.transAxes)  # type: ignore[arg-type]
     strip = blended_transform_factory(ax.transAxes, ax.figure.dpi_scale_trans + edge)
     bounds = (span[0], (0.7 if side == "top" else -1.4) * em, span[1] - span[0], 0.7 * em)
     bar = ax.figure.colorbar(

@@ -12,15 +12,15 @@ from matplotlib.patches import Patch
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.plot import canvas, legends, lettering, panels
-from nsinfo.plot.densities import quantiles, smoothed
-from nsinfo.plot.palette import INK, line
+from nsinfo.plot.densities import Density, quantiles, smoothed
+from nsinfo.plot.palette import INK, colour, line, tint
 from nsinfo.run.record import Run
 from nsinfo.statistics.tension import Tension
 
 MOST_BY_DEFAULT = 4
 _MOST = 10
 # A posterior this many times wider than the narrowest may run out of the frame.
-_WIDE = 5
+_WIDE = 3.5
 # Where a posterior's density is below this share of its central density, it disagrees.
 _THIN = 0.25
 # Where even the 95% contour lies this near the peak, the posterior is flat and contours are noise.
@@ -48,22 +48,22 @@ def tension_posteriors(
         above = legends.height(texts, width)
         fig = canvas.new_figure(width, above + width * (0.62 if n < 2 else 0.93))
     if not names:
-        canvas.gap(fig.add_subplot(), "The runs share no named parameter that has samples.")
+        canvas.gap(
+            fig.add_subplot(), "The runs share no named parameter; name their columns on loading."
+        )
         return fig
     labels = {name: label for run in runs for name, label in run.labels.items()}
     limits = [_frame([_posterior(run, [name]) for run in runs]) for name in names]
     side = (canvas.size_of(fig)[0] - 4.5 * em) / n - 0.6 * em
     grid = fig.add_gridspec(n, n, hspace=0, wspace=0)
-    for i, j in zip(*np.tril_indices(n), strict=True):
+    for i, j in np.argwhere(np.tri(n)).tolist():
         ax = fig.add_subplot(grid[i, j])
         shown = [names[j]] if i == j else [names[j], names[i]]
-        for k, run in enumerate(runs):
-            if (posterior := _posterior(run, shown)) is not None:
-                _draw(ax, *posterior, None if run is runs[-1] else k)
+        _panel(ax, [_posterior(run, shown) for run in runs], [s.n_eff for s in everything])
         ax.set(xlim=limits[j], ylim=(0, 1.1) if i == j else limits[i])
         for axis, at, outer in ((ax.xaxis, j, i == n - 1), (ax.yaxis, i, j == 0 and i > 0)):
             if outer:
-                label = lettering.label(names[at], labels.get(names[at]))
+                label = lettering.label(names[at], labels.get(names[at]), wrap=True)
                 panels.number_axis(
                     axis, limits[at], label, side, end_to_end=n <= 5 and axis is ax.xaxis
                 )
@@ -135,21 +135,40 @@ def _look(dataset: int | None) -> dict[str, Any]:
     return line(dataset) | {"linewidth": 0.9}
 
 
-def _draw(ax: Axes, points: Array, weights: Array, dataset: int | None) -> None:
-    density, look = smoothed(points, weights), _look(dataset)
-    if points.shape[1] == 1:
+def _pale(dataset: int) -> Any:
+    return tint(colour(dataset), 0.3), 0.7
+
+
+def _panel(
+    ax: Axes, posteriors: Sequence[tuple[Array, Array] | None], sizes: Sequence[float]
+) -> None:
+    """Draw the widest dataset first and the joint run last, so that none hides another."""
+    *separate, joint = (
+        posterior and smoothed(*posterior, n_eff)
+        for posterior, n_eff in zip(posteriors, sizes, strict=True)
+    )
+    found = {k: density for k, density in enumerate(separate) if density}
+    for k in sorted(found, key=lambda k: -found[k].extent):
+        _draw(ax, found[k], k)
+    if joint:
+        _draw(ax, joint, None)
+
+
+def _draw(ax: Axes, density: Density, dataset: int | None) -> None:
+    look = _look(dataset)
+    if len(density.centres) == 1:
         ax.plot(density.centres[0], density.height, **look)
         if dataset is not None:
-            ax.fill_between(density.centres[0], density.height, fc=(look["color"], 0.25), lw=0)
+            ax.fill_between(density.centres[0], density.height, fc=_pale(dataset), lw=0)
         return
     levels, surface = np.unique(density.levels([0.95, 0.68])), (*density.centres, density.height.T)
     if levels[0] > _FLAT:
         x, y = (centres[[0, -1]] for centres in density.centres)
         if dataset is not None:
-            ax.fill_between(x, *y, facecolor=(look["color"], 0.2), linewidth=0)
+            ax.fill_between(x, *y, facecolor=_pale(dataset), linewidth=0)
         return
     if dataset is not None:
-        fills = [(look["color"], 0.2), (look["color"], 0.5)]
+        fills = [_pale(dataset), (tint(look["color"], 0.65), 0.75)]
         ax.contourf(*surface, [*levels, 2], colors=fills)
     ax.contour(
         *surface, levels, colors=look["color"], linestyles=[look["linestyle"]], linewidths=0.7

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import fft
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.moments import effective_size
 from nsinfo.run.record import Run
 
 _CELLS = {1: 512, 2: 128}
@@ -29,6 +28,11 @@ class Density(NamedTuple):
     height: Array
     mass: Array
 
+    @property
+    def extent(self) -> float:
+        """The length, or area, that the density would cover at its peak height."""
+        return float(self.height.mean() * np.prod([np.ptp(axis) for axis in self.centres]))
+
     def levels(self, enclosed: Sequence[float]) -> Array:
         """Return the heights of the contours that enclose these shares of the samples."""
         return quantiles(self.height.ravel(), self.mass.ravel(), [1 - share for share in enclosed])
@@ -39,7 +43,7 @@ def quantiles(values: Array, weights: Array, levels: Sequence[float]) -> Array:
     values, weights = values[weights > 0], weights[weights > 0]
     order = np.argsort(values)
     below = np.cumsum(weights[order])
-    return values[order[np.searchsorted(below, np.multiply(levels, below[-1]))]]
+    return np.asarray(values[order[np.searchsorted(below, np.multiply(levels, below[-1]))]])
 
 
 def mass_by_volume(run: Run) -> MassCurve | None:
@@ -49,18 +53,19 @@ def mass_by_volume(run: Run) -> MassCurve | None:
     rows = np.flatnonzero(run.log_prior_weights + run.logL > -np.inf)
     rows = rows[np.argsort(run.logL[rows], kind="stable")]
     depth = -np.logaddexp.accumulate(run.log_prior_weights[rows][::-1])[::-1]
-    outside = np.cumsum(run.weights[rows]) - run.weights[rows]
-    deep = depth[min(int(np.searchsorted(outside, 0.999)), depth.size - 1)]
-    start = depth[max(int(np.searchsorted(outside, 1e-5)) - 1, 0)]
-    edges = np.linspace(start, max(min(depth[-1], 1.1 * deep), start + 1e-3), _VOLUME_POINTS)
+    # The last row stands for all the volume that is left, over a further e-fold on average.
+    bounds, outside = np.append(depth, depth[-1] + 1), np.append(0, np.cumsum(run.weights[rows]))
+    start = bounds[max(int(np.searchsorted(outside, 1e-5)) - 1, 0)]
+    deep = bounds[np.searchsorted(outside, 0.999)]
+    edges = np.linspace(start, max(min(bounds[-1], 1.1 * deep), start + 1e-3), _VOLUME_POINTS)
     centres = (edges[1:] + edges[:-1]) / 2
-    mass = np.diff(np.interp(edges, depth, outside)) / np.diff(edges)
+    mass = np.diff(np.interp(edges, bounds, outside)) / np.diff(edges)
     likelihood = np.interp(centres, depth, np.exp(run.logL[rows] - run.logL[rows[-1]]))
     return MassCurve(centres, mass, likelihood)
 
 
-def smoothed(points: Array, weights: Array) -> Density:
-    """Return a kernel density estimate of one or two columns.
+def smoothed(points: Array, weights: Array, n_eff: float) -> Density:
+    """Return a kernel density estimate of one or two columns, with `n_eff` independent samples.
 
     The kernel follows the samples' correlation, so thin degeneracies stay thin. It is cut at the
     samples' range, which stands for the prior's edge, and a second pass undoes its broadening
@@ -76,7 +81,7 @@ def smoothed(points: Array, weights: Array) -> Density:
     cells = np.indices(mass.shape).reshape(n_dim, -1)
     covariance = np.atleast_2d(np.cov(cells, aweights=mass.ravel(), ddof=0))
     # Wider than Scott's rule, which the correction allows; the floor is half a cell.
-    kernel = 2 * covariance * effective_size(weights) ** (-2 / (n_dim + 4)) + 0.5 * np.eye(n_dim)
+    kernel = 2 * covariance * n_eff ** (-2 / (n_dim + 4)) + 0.5 * np.eye(n_dim)
 
     padded = [2 * size] * n_dim
     axes = [*[fft.fftfreq(2 * size)] * (n_dim - 1), fft.rfftfreq(2 * size)]

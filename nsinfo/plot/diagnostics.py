@@ -1,5 +1,7 @@
 """Whether the sampler did its job."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -8,11 +10,14 @@ from matplotlib.patches import Patch
 from nsinfo.plot import canvas, legends, lettering, summaries
 from nsinfo.plot.canvas import Several
 from nsinfo.plot.densities import quantiles
-from nsinfo.plot.palette import BLUE, GREY, colour, line, tint
+from nsinfo.plot.palette import BLUE, GREY, tint
+from nsinfo.plot.summaries import RIDGE
 from nsinfo.statistics.diagnose import Diagnosis
 
 _BINS = 20
 _BANDS = {2: tint(GREY, 0.15), 1: tint(GREY, 0.35)}
+_FOUND: dict[str, Any] = {"color": BLUE, "linewidth": 1.1, "linestyle": "-"}
+_BULK: dict[str, Any] = {"facecolor": tint(BLUE, 0.25), "linewidth": 0}
 _MAX_VERTICES = 2000
 
 
@@ -36,7 +41,7 @@ def insertion_indexes(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) 
     several = len(named) > 1
     each = 4.2 if len(named) < 5 else 2.8
     if several:
-        ax = summaries.rows(ax, list(named), each=each, extra=5, beside=lettering.width(texts))
+        ax = summaries.rows(ax, list(named), texts, each=each, extra=5)
     ax = canvas.axes(ax)
     for row, diagnosis in enumerate(named.values()):
         if (ranks := diagnosis.insertion_ranks) is None or p_values[row] is None:
@@ -50,10 +55,10 @@ def insertion_indexes(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) 
         for n_errors, shade in _BANDS.items():
             half = n_errors * scatter * scale
             ax.axhspan(centre - half, centre + half, facecolor=shade, linewidth=0)
-        ax.stairs(centre + scale * excess, edges, baseline=None, color=BLUE, lw=1.1, ls="-")
+        ax.stairs(centre + scale * excess, edges, baseline=None, **_FOUND)
     if several:
         ax.set_ylim(0.5 - len(named), 0.5)
-        summaries.column_of_values(ax, [-row for row in range(len(named))], texts)
+
     else:
         ax.set(ylim=(max(1 - reach, 0), 1 + 1.25 * reach), ylabel="count / expected")
         ax.text(
@@ -65,8 +70,8 @@ def insertion_indexes(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) 
             va="top",
             size=lettering.small(),
         )
-    ax.set(xlim=(0, 1), xlabel="insertion index / live points")
-    keys = [Line2D([], [], color=BLUE, ls="-"), *(Patch(fc=_BANDS[n], lw=0) for n in (1, 2))]
+    ax.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel="insertion index / live points")
+    keys = [Line2D([], [], **_FOUND), *(Patch(fc=_BANDS[n], lw=0) for n in (1, 2))]
     words = ["found", r"fair, $1\sigma$", r"$2\sigma$"]
     legends.above(ax, list(zip(keys, words, strict=True)), in_one_row=True)
     return ax
@@ -76,7 +81,7 @@ def live_points(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) -> Axe
     """Draw the number of live points against prior volume, and where the posterior lies.
 
     The shading covers the central 90% of the posterior mass, which the run should pass before
-    its live points run out.
+    its live points run out. Several runs get a row each.
 
     Parameters
     ----------
@@ -84,39 +89,26 @@ def live_points(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) -> Axe
         One result of `diagnose`, or a list or mapping of them.
     """
     named = canvas.by_name(diagnoses, Diagnosis, "nsinfo.diagnose")
-    nested = [diagnosis.run.nlive is not None for diagnosis in named.values()]
-    if not any(nested):
+    counts = [diagnosis.run.nlive for diagnosis in named.values()]
+    if all(nlive is None for nlive in counts):
         return canvas.gap(canvas.axes(ax), "No live counts: this is not a nested run.")
-    labels = [
-        label + ("" if counted else " (no live counts)")
-        for label, counted in zip(lettering.names(named), nested, strict=True)
-    ]
-    labels = [*(labels if len(named) > 1 else []), "90% of posterior"]
-    width = canvas.page_width()
-    height = max(17 * canvas.em(), 0.5 * width) + legends.height(labels, 0.8 * width)
-    ax = canvas.axes(ax, width=width, height=height)
-    keys = []
-    for i, diagnosis in enumerate(named.values()):
-        nlive, log_volumes = diagnosis.run.nlive, diagnosis.log_volumes
-        if nlive is None or log_volumes is None:
-            keys.append(Line2D([], [], linestyle="none"))
+    texts = ["" if nlive is None else f"up to {nlive.max():.0f}" for nlive in counts]
+    ax = summaries.ridges(ax, list(named), texts if len(named) > 1 else [""], "live points")
+    for row, (diagnosis, nlive) in enumerate(zip(named.values(), counts, strict=True)):
+        if nlive is None or (log_volumes := diagnosis.log_volumes) is None:
+            summaries.note_in_row(ax, RIDGE / 2 - row, "no live counts")
             continue
-        # Even in volume and even in row, so that neither a short step nor the last tail is lost.
         depth = -log_volumes
+        heights = nlive * RIDGE / nlive.max() - row if len(named) > 1 else nlive
+        # Even in volume and even in row, so that neither a short step nor the last tail is lost.
         by_depth = np.searchsorted(depth, np.linspace(depth[0], depth[-1], _MAX_VERTICES // 2))
-        rows = np.union1d(by_depth, np.arange(0, depth.size, depth.size // _MAX_VERTICES + 1))
-        keys += ax.plot(depth[rows], nlive[rows], **line(i))
+        kept = np.union1d(by_depth, np.arange(0, depth.size, 2 * depth.size // _MAX_VERTICES + 1))
+        ax.plot(depth[kept], heights[kept], **_FOUND)
         low, high = quantiles(depth, diagnosis.run.weights, [0.05, 0.95])
-        bulk = rows[(depth[rows] >= low) & (depth[rows] <= high)]
-        ax.plot(depth[bulk], nlive[bulk], "-", color=(colour(i), 0.3), lw=6, solid_capstyle="butt")
-    shading = Line2D([], [], color=(GREY if len(named) > 1 else colour(0), 0.3), lw=6, ls="-")
-    shading.set_solid_capstyle("butt")
-    ax.set(xlabel=r"compression of prior volume, $-\ln X$", ylabel="live points", xlim=(0, None))
-    counts = [np.median(d.run.nlive) for d in named.values() if d.run.nlive is not None]
-    if ax.dataLim.y1 > 8 * min(counts):
-        ax.set_yscale("log")
-    else:
-        ax.set_ylim(0, 1.12 * ax.dataLim.y1)
-    handles = [*(keys if len(named) > 1 else []), shading]
-    legends.above(ax, list(zip(handles, labels, strict=True)))
+        bulk = kept[(depth[kept] >= low) & (depth[kept] <= high)]
+        ax.fill_between(depth[bulk], -row, heights[bulk], **_BULK)
+    ax.set(xlabel=r"compression of prior volume, $-\ln X$", xlim=(0, None))
+    summaries.fit_ridges(ax, len(named))
+    entries = [(Line2D([], [], **_FOUND), "live points"), (Patch(**_BULK), "90% of posterior")]
+    legends.above(ax, entries, in_one_row=True)
     return ax

@@ -53,20 +53,13 @@ def evidence_decomposition(
         else "≈ " * named[name].approximate + lettering.measured(value, decimals, signed=is_ratio)
         for name, value in zip(named, values, strict=True)
     ]  # fmt: skip
-    ax = summaries.rows(
-        ax,
-        list(named),
-        each=1.9 if len(named) > 5 else 2.6,
-        extra=6.5,
-        beside=lettering.width(texts),
-    )
+    title, each = notation("logB" if is_ratio else "logZ"), 2.2 if len(named) > 5 else 2.6
+    ax = summaries.rows(ax, list(named), texts, each=each, extra=6.5, title=title)
     for row, (fit, evidence) in enumerate(zip(fits, evidences, strict=True)):
         assert fit is not None
         _draw_model(ax, -row, fit, evidence, relative=relative)
     if (origin := evidences[list(named).index(reference)]) is not None:
         ax.axvline(origin.value, color=GREY, linewidth=0.7, linestyle=":", zorder=0)
-    ys = [-row for row in range(len(named))]
-    summaries.column_of_values(ax, ys, texts, notation("logB" if is_ratio else "logZ"))
 
     fit_name, penalty_name, name = map(
         notation, ("delta_logL_P", "delta_D_KL", "logB") if relative else ("logL_P", "D_KL", "logZ")
@@ -128,6 +121,7 @@ def occam_plane(models: Summaries, *, ax: Axes | None = None) -> Axes:
         look: dict[str, Any] = {"color": colour(i), "mec": "white", "mew": 0.4, "ms": 5.5}
         keys += ax.plot(penalty.value, fit.value, marker(i), zorder=3, **look)
     ax.margins(0.15)
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.set(xlabel=f"Occam penalty {notation('D_KL')} [nats]", ylabel=f"fit {notation('logL_P')}")
     _plain_numbers(ax)
     origin = nats(named[models.reference], "logZ") if isinstance(models, Comparison) else None
@@ -162,7 +156,7 @@ def _equal_evidence(ax: Axes, reference: Estimate | None) -> None:
     def mirrored(x: Any) -> Any:
         return ax.get_ylim()[1] - origin - x
 
-    def corner() -> float:
+    def corner() -> Any:
         return ax.get_xlim()[1] + origin
 
     top = ax.secondary_xaxis("top", functions=(mirrored, mirrored))

@@ -83,7 +83,7 @@ def heat_map(
 def _estimates(cells: Mapping[Any, Any], quantity: str) -> dict[tuple[str, str], Estimate | None]:
     if quantity not in ("sigma", "logB"):
         raise InputError(f'quantity must be "sigma" or "logB", not {quantity!r}')
-    kinds = (Estimate, type(None), *([Tension] if quantity == "sigma" else []))
+    kinds = Estimate | Tension | None if quantity == "sigma" else Estimate | None
     if not (
         isinstance(cells, Mapping)
         and cells

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
 
 import matplotlib as mpl
-from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
+from matplotlib.rcsetup import cycler
 
 from nsinfo.base.errors import InputError
 from nsinfo.plot.palette import COLOURS, DASHES
@@ -45,6 +45,8 @@ _RC: dict[Any, Any] = {
     "mathtext.fontset": "stix",
     "mathtext.default": mpl.rcParamsDefault["mathtext.default"],
     "text.usetex": False,
+    # Hinting widens text in a PNG, which would then be laid out unlike the PDF.
+    "text.hinting": "no_hinting",
     "text.parse_math": True,
     "font.size": _FONT_SIZE,
     "axes.labelsize": _FONT_SIZE,

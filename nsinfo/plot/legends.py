@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -29,10 +30,10 @@ def columns(texts: Sequence[str], width: float) -> int:
     size = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
     handle = size * sum(LOOK[key] for key in ("handlelength", "handletextpad", "columnspacing"))
     needs = [lettering.width([text], size) + handle for text in texts]
-    if sum(needs) - size <= width:
-        return len(texts)
-    rows = -(-len(texts) // max(int((width + size) / max(needs)), 1))
-    return -(-len(texts) // rows)
+    for count in range(len(texts), 1, -1):
+        if sum(map(max, np.array_split(needs, count))) - size <= width:
+            return -(-len(texts) // -(-len(texts) // count))  # no more than those rows need
+    return 1
 
 
 def height(texts: Sequence[str], width: float) -> float:

@@ -15,7 +15,7 @@ from nsinfo.base.estimate import Estimate
 from nsinfo.base.markup import escape_latex, is_safe_math, one_line
 from nsinfo.base.table import symbol
 
-_MAX_NAME = 28
+_MAX_NAME, _ONE_LINE = 38, 18
 _MAX_LABEL = 200
 # In units of the font size: a label wider than this would squash the axes.
 _MAX_LABEL_WIDTH = 14
@@ -29,28 +29,47 @@ def plain(text: str) -> str:
     return one_line(text).replace("$", r"\$")
 
 
-def name(text: str, limit: int = _MAX_NAME) -> str:
-    """Return a user's name for something, shortened in the middle if it is very long."""
+def name(text: str, limit: int = _MAX_NAME, *, wrap: bool = False) -> str:
+    """Return a user's name for something, shortened in the middle if it is very long.
+
+    Mathematics between dollars is typeset, if all of it can be. With `wrap`, a long name takes two
+    lines.
+    """
+    pieces = text.split("$")
+    words, formulas = "".join(pieces[::2]), pieces[1::2]
+    if len(pieces) % 2 and formulas and len(words) + 4 * len(formulas) <= limit:
+        tight = all(formula == formula.strip() for formula in formulas) and "\\" not in words
+        if tight and all(map(_usable, formulas)):
+            return "".join(f"${p}$" if i % 2 else plain(p) for i, p in enumerate(pieces))
     if len(text) > limit:
         text = f"{text[: (limit - 1) // 2]}…{text[-(limit // 2) :]}"
-    return plain(text)
+    if not wrap or len(text) <= _ONE_LINE:
+        return plain(text)
+    middle = len(text) // 2
+    breaks = [i for i in range(middle - 5, middle + 6) if text[i - 1] in " _/+-,…"]
+    cut = min(breaks, key=lambda i: abs(i - middle), default=middle)
+    return f"{plain(text[:cut].rstrip())}\n{plain(text[cut:])}"
 
 
-def names(texts: Iterable[str], limit: int = _MAX_NAME) -> list[str]:
+def names(texts: Iterable[str], limit: int = _MAX_NAME, *, wrap: bool = False) -> list[str]:
     """Return several names, shortened in a way that keeps them apart."""
     texts = list(texts)
-    short = [name(text, limit) for text in texts]
-    if len(set(short)) == len(set(texts)):
-        return short
-    return [name(f"{i + 1}: {text}", limit) for i, text in enumerate(texts)]
+    shortened = [name(text, limit, wrap=wrap) for text in texts]
+    if len(set(shortened)) == len(set(texts)):
+        return shortened
+    return [name(f"{i + 1}: {text}", limit, wrap=wrap) for i, text in enumerate(texts)]
 
 
-def label(parameter: str, latex: str | None) -> str:
+def label(parameter: str, latex: str | None, *, wrap: bool = False) -> str:
     """Return a parameter's LaTeX label, or its name where that cannot be typeset."""
-    if not latex or latex == parameter:
-        return name(parameter)
-    usable = is_safe_math(latex) if mpl.rcParams["text.usetex"] else _typesets(latex)
-    return f"${latex}$" if usable else name(parameter)
+    if latex and latex != parameter and _usable(latex):
+        return f"${latex}$"
+    return name(parameter, wrap=wrap)
+
+
+def _usable(latex: str) -> bool:
+    # TeX itself could read files, so it gets only what is known to be harmless.
+    return is_safe_math(latex) if mpl.rcParams["text.usetex"] else _typesets(latex)
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """Numbering the axes of small panels."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
@@ -35,7 +36,7 @@ def number_axis(
 
     finest = math.floor(math.log10(span / _MOST_TICKS))
     steps = [(m * 10.0**p, max(-p, 0)) for p in (finest, finest + 1) for m in (1, 2, 3, 4, 5)]
-    options = []
+    options: list[tuple[tuple[float, bool, int], Any, int]] = []
     for step, decimals in steps:
         ticks = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
         ends = [lettering.number(end, decimals) for end in (low, high)]
@@ -46,7 +47,8 @@ def number_axis(
         if step / span * length >= need + 0.6 * em and ticks.size <= _MOST_TICKS:
             usual = f"{step:.0e}"[0] in "125"
             options.append(((min(ticks.size, 2), usual, ticks.size), ticks, decimals))
-    middle = (None, np.array([round((low + high) / 2, -finest)]), max(-finest, 0))
-    _, ticks, decimals = max(options, key=lambda option: option[0], default=middle)
+    quarters = np.unique(np.round([low + span / 4, high - span / 4], -finest))
+    options.append(((1.5, False, 2), quarters, max(-finest, 0)))
+    _, ticks, decimals = max(options, key=lambda option: option[0])
     axis.set_ticks(ticks * unit + offset, [lettering.number(tick, decimals) for tick in ticks])
     axis.set_label_text(label)

@@ -1,6 +1,5 @@
 """Where D_KL and d come from: the posterior in Shannon information and in prior volume."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,17 @@ from matplotlib.patches import Patch
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
-from nsinfo.plot import canvas, legends, lettering, summaries
+from nsinfo.plot import canvas, legends, summaries
 from nsinfo.plot.densities import mass_by_volume, quantiles
 from nsinfo.plot.lettering import measured, notation
 from nsinfo.plot.palette import BLUE, GREY, INK, RED, tint
-from nsinfo.plot.summaries import Summaries, about, nats
+from nsinfo.plot.summaries import RIDGE, Summaries, about, nats
 from nsinfo.statistics.summary import Summary
 
 _FILL: dict[str, Any] = {"facecolor": tint(BLUE, 0.25), "edgecolor": BLUE, "linewidth": 0.9}
 _MEAN: dict[str, Any] = {"color": RED, "linewidth": 1.1, "linestyle": "-"}
-_WIDTH: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "-", "marker": "|"}
+_WIDTH: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "-"}
 _LIKELIHOOD: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 1.5))}
-# The share of a row that a curve fills.
-_RIDGE = 0.8
 
 
 def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
@@ -39,27 +36,27 @@ def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
     named = summaries.named(results)
     centred = all(summary.D_KL is None for summary in named.values())
     texts = [_totals(summary, "D_KL", "d") for summary in named.values()]
-    ax = _stacked(ax, list(named), texts, "posterior density")
+    ax = summaries.ridges(ax, list(named), texts, "posterior density")
     for row, summary in enumerate(named.values()):
         mean = Estimate(0, np.zeros(2)) if centred else nats(summary, "D_KL")
         if summary.run is None or mean is None:
             why = "no samples" if summary.run is None else "no evidence"
-            summaries.note_in_row(ax, _RIDGE / 2 - row, why)
+            summaries.note_in_row(ax, RIDGE / 2 - row, why)
             continue
         moments = summary.run.moments
         edges, density = _histogram(moments.deviations + mean.value, moments.weights, summary.n_eff)
-        height = _RIDGE if len(named) > 1 else density.max()
+        height = RIDGE if len(named) > 1 else density.max()
         ax.stairs(density * height / density.max() - row, edges, baseline=-row, fill=True, **_FILL)
         _mark(ax, mean, -row, 1.08 * height)
         spread = np.sqrt(summary.d.value / 2) * np.array([-1, 1])
-        ax.plot(mean.value + spread, [0.55 * height - row] * 2, **_WIDTH)
+        ax.plot(mean.value + spread, [0.55 * height - row] * 2, marker="|", **_WIDTH)
     information = r"Shannon information $\mathcal{I}$"
     ax.set_xlabel(
         f"{information} − {notation('D_KL')} [nats]" if centred else f"{information} [nats]"
     )
     canvas.bits_axis(ax)
-    _finish(ax, texts)
-    keys = [Line2D([], [], **_MEAN), Line2D([], [], **_WIDTH | {"marker": ""})]
+    summaries.fit_ridges(ax, len(named))
+    keys = [Line2D([], [], **_MEAN), Line2D([], [], **_WIDTH)]
     words = [f"mean, {notation('D_KL')}", r"width, $\pm\sqrt{d/2}$"]
     legends.above(ax, list(zip(keys, words, strict=True)), lift=2.6, in_one_row=True)
     return ax
@@ -77,22 +74,22 @@ def posterior_mass(results: Summaries, *, ax: Axes | None = None) -> Axes:
     """
     named = summaries.named(results)
     texts = [_totals(summary, "D_KL") for summary in named.values()]
-    curves = [s.run and mass_by_volume(s.run) for s in named.values()]
+    curves = [None if s.run is None else mass_by_volume(s.run) for s in named.values()]
     if all(curve is None for curve in curves):
         why = "Posterior samples alone have no prior volumes; this needs a nested run's samples."
         return canvas.gap(canvas.axes(ax), why)
-    ax = _stacked(ax, list(named), texts, r"posterior mass per unit $\ln X$")
+    ax = summaries.ridges(ax, list(named), texts, r"posterior mass per unit $\ln X$")
     for row, (summary, curve) in enumerate(zip(named.values(), curves, strict=True)):
         if curve is None or (penalty := nats(summary, "D_KL")) is None:
-            summaries.note_in_row(ax, _RIDGE / 2 - row, "no prior volumes")
+            summaries.note_in_row(ax, RIDGE / 2 - row, "no prior volumes")
             continue
-        height = _RIDGE if len(named) > 1 else curve.mass.max()
+        height = RIDGE if len(named) > 1 else curve.mass.max()
         ax.fill_between(curve.depth, -row, curve.mass * height / curve.mass.max() - row, **_FILL)
         ax.plot(curve.depth, curve.likelihood * height - row, **_LIKELIHOOD)
         _mark(ax, penalty, -row, 1.08 * height)
     ax.set_xlabel(r"compression of prior volume, $-\ln X$")
     ax.set_xlim(left=0)
-    _finish(ax, texts)
+    summaries.fit_ridges(ax, len(named))
     keys = [Patch(**_FILL), Line2D([], [], **_LIKELIHOOD), Line2D([], [], **_MEAN)]
     words = ["mass", r"$\mathcal{L}$ (scaled)", notation("D_KL")]
     legends.above(ax, list(zip(keys, words, strict=True)), in_one_row=True)
@@ -107,28 +104,6 @@ def _totals(summary: Summary, *totals: str) -> str:
         if total in totals
     ]
     return "\n".join(lines)
-
-
-def _stacked(ax: Axes | None, names: Sequence[str], texts: Sequence[str], label: str) -> Axes:
-    if len(names) == 1:
-        ax = canvas.axes(ax)
-        ax.set_ylabel(label)
-        return ax
-    each = 4.2 if len(names) < 5 else 2.8
-    ax = summaries.rows(ax, names, each=each, extra=7, beside=lettering.width(texts))
-    ax.set_yticks(_RIDGE / 2 - np.arange(len(names)), lettering.names(names))
-    for row in range(1, len(names)):
-        ax.axhline(1 - row, color=GREY, linewidth=0.4, linestyle="-", zorder=0)
-    return ax
-
-
-def _finish(ax: Axes, texts: Sequence[str]) -> None:
-    if len(texts) > 1:
-        ax.set_ylim(1 - len(texts), 1)
-        summaries.column_of_values(ax, [_RIDGE / 2 - row for row in range(len(texts))], texts)
-    else:
-        ax.set_ylim(0, ax.dataLim.y1 * 1.25 if ax.dataLim.y1 > 0 else 1)
-        ax.text(0.03, 0.96, texts[0], transform=ax.transAxes, va="top", size=lettering.small())
 
 
 def _mark(ax: Axes, at: Estimate, base: float, height: float) -> None:

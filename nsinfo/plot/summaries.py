@@ -1,4 +1,4 @@
-"""What the figures of totals share: summaries by name, in nats, and a row for each."""
+"""What the figures of whole runs share: summaries by name, in nats, and a row for each."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -12,6 +12,9 @@ from nsinfo.statistics.comparison import Comparison
 from nsinfo.statistics.summary import Summary
 
 Summaries: TypeAlias = Summary | Sequence[Summary] | Mapping[str, Summary] | Comparison
+
+# The share of a row that a curve fills.
+RIDGE = 0.8
 
 
 def named(results: Summaries) -> dict[str, Summary]:
@@ -33,18 +36,50 @@ def about(summary: Summary) -> str:
 
 
 def rows(
-    ax: Axes | None, names: Sequence[str], *, each: float, extra: float, beside: float = 0
+    ax: Axes | None,
+    names: Sequence[str],
+    texts: Sequence[str],
+    *,
+    each: float,
+    extra: float,
+    title: str = "",
+    at: float = 0.0,
 ) -> Axes:
-    """Return axes with a named row at y = 0, −1, ...; `each` and `extra` are heights in em.
+    """Return axes with a row at y = 0, −1, ..., its name on the left and its text on the right.
 
-    `beside` is the width in points of whatever else stands beside the axes.
+    `each` and `extra` are the heights of a row and of all else, in font sizes. `title` heads the
+    texts, and `at` moves the lettering up its row.
     """
-    em, labels = canvas.em(), lettering.names(names)
-    width = canvas.page_width(lettering.width(labels) + beside + 12 * em)
+    em, labels = canvas.em(), lettering.names(names, wrap=True)
+    beside = lettering.width([*texts, title], lettering.small()) + 0.5 * em
+    width = canvas.page_width(lettering.width(labels) + beside + 13 * em)
     ax = canvas.axes(ax, width=width, height=(len(names) * each + extra) * em)
-    ax.set_yticks([-row for row in range(len(names))], labels)
+    ys = [at - row for row in range(len(names))]
+    ax.set_yticks(ys, labels, linespacing=1.0)
     ax.tick_params(axis="y", length=0)
+    column_of_values(ax, ys, texts, title)
     return ax
+
+
+def ridges(ax: Axes | None, names: Sequence[str], texts: Sequence[str], label: str) -> Axes:
+    """Return axes for one curve, with `label` on its y axis, or for a row of each of several."""
+    if len(names) == 1:
+        ax = canvas.axes(ax)
+        ax.set_ylabel(label)
+        ax.text(0.03, 0.96, texts[0], transform=ax.transAxes, va="top", size=lettering.small())
+        return ax
+    ax = rows(ax, names, texts, each=4.2 if len(names) < 5 else 2.8, extra=7, at=RIDGE / 2)
+    for row in range(1, len(names)):
+        ax.axhline(1 - row, color=GREY, linewidth=0.4, linestyle="-", zorder=0)
+    return ax
+
+
+def fit_ridges(ax: Axes, count: int) -> None:
+    """Set the height of `ridges`, once they are drawn."""
+    if count > 1:
+        ax.set_ylim(1 - count, 1)
+    else:
+        ax.set_ylim(0, ax.dataLim.y1 * 1.25 if ax.dataLim.y1 > 0 else 1)
 
 
 def note_in_row(ax: Axes, y: float, text: str, **look: Any) -> None:

@@ -10,11 +10,13 @@ from matplotlib.ticker import MaxNLocator
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
 from nsinfo.plot import canvas, cells, lettering, marginals
-from nsinfo.plot.palette import BLUE, INK, tint
+from nsinfo.plot.palette import BLUE, INK
 from nsinfo.statistics.parameters import Pairs, ParameterInformation
 
 _MOST = 50
-_BLUES = LinearSegmentedColormap.from_list("marginal", [tint(BLUE, 0.06), BLUE])
+# Beyond this a cell is too small for a name of two lines.
+_MOST_WRAPPED = 20
+_BLUES = LinearSegmentedColormap.from_list("marginal", ["#f0f4f8", BLUE])
 _AMBERS = LinearSegmentedColormap.from_list("pair", ["#fdf8ec", "#eebb55", "#993311"])
 
 
@@ -26,7 +28,7 @@ def information_triangle(
 ) -> Axes:
     """Draw each parameter's D_KL on the diagonal, and each pair below it, in nats.
 
-    Each cell gives its value, and its error where there is room.
+    Each cell gives its value, and its error where there is room. Small cells leave out a 0.0.
 
     Parameters
     ----------
@@ -52,13 +54,17 @@ def information_triangle(
         [marginals.nats((own if i == j else paired)[i][j], result.units) for j in range(n)]
         for i in range(n)
     ]
-    labels = [lettering.label(name, marginal.label) for name, marginal in result.marginals.items()]
-    longest = lettering.width(labels)
+    labels = [
+        lettering.label(name, marginal.label, wrap=n <= _MOST_WRAPPED)
+        for name, marginal in result.marginals.items()
+    ]
+    longest, lines = lettering.width(labels), 1 + any("\n" in label for label in labels)
     if ax is None:
-        width = canvas.page_width(longest + (1.5 + 1.7 * n) * em)
+        width = canvas.page_width(longest + (1.5 + (1.1 + 0.6 * lines) * n) * em)
         wide = (width - longest - 1.5 * em) / n
         tall = min(wide, (2.9 if n > 3 else 3.6) * em)
-        foot = longest if longest > wide - 3 else em
+        foot = longest if longest > wide - 3 else lines * em
+
         ax = canvas.axes(None, width=width, height=n * tall + foot + 5.4 * em)
     else:
         wide, tall = canvas.size_of(ax)[0] / n, (canvas.size_of(ax)[1] - 4 * em) / n
@@ -89,6 +95,8 @@ def _texts(grid: list[list[Estimate | None]], wide: float, tall: float) -> list[
     def text(cell: Estimate | None, decimals: int, joint: str) -> str:
         if cell is None:
             return "n/a"
+        if decimals == 1 and cell.value < 0.05:  # hundreds of zeros would hide the rest
+            return ""
         error = f"{joint}± {max(cell.error, 0.01):.2f}" if joint and cell.error else ""
         return lettering.number(cell.value, decimals) + error
 

@@ -19,7 +19,8 @@ from nsinfo.base.markup import latex_comments
 from nsinfo.base.table import Table
 from nsinfo.base.version import __version__
 from nsinfo.plot.canvas import offscreen
-from nsinfo.plot.journals import Journal, style
+from nsinfo.plot.journals import Journal, style, widths_of
+from nsinfo.reports.table_width import fitted
 
 Drawing: TypeAlias = tuple[str, str, Callable[[], Figure | Axes]]
 
@@ -36,7 +37,7 @@ class Section:
     Attributes
     ----------
     reading
-        What the numbers mean, in plain words.
+        What the numbers mean, in plain words, with a paragraph on each line.
     tables
         Pairs of a file stem and a table.
     figures
@@ -73,7 +74,7 @@ def render(
     def add_table(stem: str, table: Table) -> dict[str, Any]:
         stem = _free_stem(stem, ".tex", files)
         files[f"{stem}.tex"] = (
-            latex_comments([table.title, *cautions]) + table.to_latex()
+            latex_comments([table.title, *cautions]) + fitted(table, widths_of(journal))
         ).encode()
         files[f"{stem}.csv"] = table.to_csv().encode()
         return {"stem": stem, "html": table.to_html()}

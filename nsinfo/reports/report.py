@@ -154,8 +154,14 @@ def write_report(
 def findings_of(
     studies: Sequence[RunStudy], between: Sequence[Comparison | Tension]
 ) -> tuple[Finding, ...]:
-    """Return every finding of a report, the worst first and each once."""
-    return worst_first(f for result in (*between, *studies) for f in result.findings)
+    """Return every finding of a report once, the worst first, naming the runs that it concerns."""
+    subjects: dict[Finding, list[str]] = {}
+    for one in studies:
+        for finding in one.findings:
+            subjects.setdefault(finding, []).append(one.run.name)
+    carried = {finding.about(name) for finding, names in subjects.items() for name in names}
+    shared = [f for result in between for f in result.findings if f not in carried]
+    return worst_first([*shared, *(f.about(", ".join(names)) for f, names in subjects.items())])
 
 
 def _named_runs(sources: Sequence[Source], joint: Source, options: LoadOptions) -> list[Run]:

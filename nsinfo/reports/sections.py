@@ -17,6 +17,7 @@ _TOTALS = ("logZ", "D_KL", "logL_P", "d")
 # As many runs as one figure keeps apart.
 _PER_FIGURE = 10
 _LISTED_PAIRS = 10
+_READINGS = 4
 
 
 def comparison_section(comparison: Comparison, *, title: str = "Model comparison") -> Section:
@@ -63,7 +64,10 @@ def tension_section(tension: Tension, *, title: str = "Tension") -> Section:
         )
         figures.append(("tension-posteriors", caption, partial(plot.tension_posteriors, tension)))
     else:
-        gaps.append("The runs share no named parameter, so their posteriors are not overlaid.")
+        gaps.append(
+            "The runs share no named parameter, so their posteriors are not overlaid. If they have "
+            "the same columns, name them with names= (--names)."
+        )
     stems = ("tension", "tension-checks", "tension-shift")
     tables = list(zip(stems, tension.tables(), strict=False))
     return Section(title, tension.reading, tables, figures, gaps)
@@ -100,8 +104,8 @@ def _totals(studies: Sequence[RunStudy]) -> Section:
     table = Table(["run", *map(symbol, _TOTALS)], rows, "Totals (nats)")
     reading = (
         "The evidence logZ is the fit logL_P less the information gained D_KL, which is the Occam "
-        "penalty; d counts the parameters that the data constrain. "
-    ) + " ".join(f"{s.name}: {s.reading}" if len(rows) > 1 else s.reading for s in summaries[:4])
+        "penalty; d counts the parameters that the data constrain."
+    ) + "".join(f"\n{s.name}: {s.reading}" for s in summaries if len(summaries) <= _READINGS)
     with_volumes = [one for one in studies if one.run.kind != "posterior"]
     figures = [
         *_in_parts(
@@ -138,16 +142,19 @@ def _totals(studies: Sequence[RunStudy]) -> Section:
 
 
 def _information(studies: Sequence[RunStudy]) -> Section:
-    found = [one.parameters for one in studies if one.parameters is not None]
+    measured = [one for one in studies if one.has_marginals]
     figures = _in_parts(
         "information",
         "The information gained on each sampled parameter. Solid bars are marginal D_KL; hatching "
         "adds the parameter's share of what correlations hold. The remainder is what a Gaussian "
         "copula misses of the run's total.",
         plot.information_bars,
-        found,
+        [one.parameters for one in measured],
     )
-    return Section("Information per parameter", "", (), figures, _gaps(studies, "parameters"))
+    tried = [one for one in studies if one.parameters is not None]
+    why = "no parameter has both a known prior and enough samples; see the findings."
+    gaps = [*_gaps(studies, "parameters"), *_lacking(why, tried, measured)]
+    return Section("Information per parameter", "", (), figures, gaps)
 
 
 def _parameters(one: RunStudy) -> Section:
@@ -163,7 +170,9 @@ def _parameters(one: RunStudy) -> Section:
             partial(plot.prior_posterior, found),
         )
     ]
-    if one.pairs is not None:
+    if not any(marginal.curve for marginal in found.values()):
+        figures = []
+    if one.pairs is not None and any(pair.mutual_information for pair in one.pairs):
         pairs = one.pairs.table()
         title = f"{name}: pairs with most mutual information (nats)"
         tables.append((f"pairs-{name}", Table(pairs.headers, pairs.rows[:_LISTED_PAIRS], title)))

@@ -41,11 +41,16 @@ class RunStudy:
         return self.diagnosis.summaries[0]
 
     @property
+    def has_marginals(self) -> bool:
+        """Whether the information on any parameter that varies is known."""
+        found = () if self.parameters is None else self.parameters.values()
+        return any(marginal.D_KL and marginal.verdict != "fixed" for marginal in found)
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
-        """The findings of all the results, under the run's name."""
+        """The findings of all the results, and of the run itself."""
         results = (self.diagnosis, self.temperature, self.parameters, self.pairs)
-        found = (f for result in results if result is not None for f in result.findings)
-        return worst_first(finding.about(self.run.name) for finding in found)
+        return worst_first(f for result in results if result is not None for f in result.findings)
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain Python values that make strict JSON."""
