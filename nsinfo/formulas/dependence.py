@@ -7,11 +7,12 @@ import numpy as np
 
 from nsinfo.base.types import Array
 from nsinfo.formulas.functions_of import unexplained
-from nsinfo.formulas.mixture import covariance, refinements
+from nsinfo.formulas.mixture import covariance, refinements, thinned
 
 # Left over by one polynomial, or by local ones, as a share of the quantity's own scatter.
 _DETERMINED = 0.05
 _SHEET = 0.01
+_SHEET_ROWS = 1000
 _ROWS_PER_TERM = 4
 _MAX_TERMS = 130
 # One hidden Gaussian parameter adds χ²/2 to ln L, which strays from its mean by typically 0.41.
@@ -20,7 +21,8 @@ _HIDDEN_SCATTER = 0.2
 
 def is_function_of(values: Array, x: Array) -> bool:
     """Say whether the columns of `x` give `values` almost exactly. Both are standardised."""
-    return not np.ptp(values) or (x.shape[1] > 0 and unexplained(values, x.T) < _SHEET)
+    few = slice(None, None, len(x) // _SHEET_ROWS + 1)
+    return not np.ptp(values) or (x.shape[1] > 0 and unexplained(values[few], x[few].T) < _SHEET)
 
 
 def is_derived(values: Array, x: Array, log_density: Array, weights: Array) -> bool:
@@ -29,6 +31,8 @@ def is_derived(values: Array, x: Array, log_density: Array, weights: Array) -> b
     A free parameter stays near its trend only because the density falls away from it, by ½ at
     one standard deviation. The density knows nothing of what is left of a derived one.
     """
+    rows, weights = thinned(weights, max(_SHEET_ROWS, 2 * comb(x.shape[1] + 4, 2)))
+    values, x, log_density = values[rows], x[rows], log_density[rows]
     residuals = _residuals(values, x, weights)
     left, whole = _scatter(residuals, weights), _scatter(values, weights)
     if left <= 1e-9 * whole or whole == 0:
@@ -58,16 +62,16 @@ def _scatter(values: Array, weights: Array) -> float:
 
 
 def _residuals(values: Array, x: Array, weights: Array) -> Array:
-    """Return what a polynomial leaves of `values`, as it would for rows that it has not seen."""
+    """Return what a polynomial leaves of `values`, allowing for the noise that it absorbs."""
     terms = _terms(x, weights)
-    weighted = terms.T * (weights / weights.sum())
-    inverse = np.linalg.inv(weighted @ terms + 1e-12 * np.eye(terms.shape[1]))
-    residuals = values - weights @ values / weights.sum()
+    roots = np.sqrt(weights / weights.sum())
+    weighted = terms * roots[:, None]
+    normal = weighted.T @ weighted + 1e-12 * np.eye(terms.shape[1])
+    residuals = values - np.average(values, weights=weights)
     # Twice, to win back the precision that the normal equations lose.
     for _ in range(2):
-        residuals = residuals - terms @ (inverse @ (weighted @ residuals))
-    leverage = np.einsum("ni,in->n", terms @ inverse, weighted)
-    return np.asarray(residuals / np.maximum(1 - leverage, 1e-3) ** 0.5)
+        residuals = residuals - terms @ np.linalg.solve(normal, (roots * residuals) @ weighted)
+    return np.asarray(residuals / np.sqrt(max(1 - terms.shape[1] / len(x), 1e-3)))
 
 
 def _terms(x: Array, weights: Array) -> Array:

@@ -14,7 +14,7 @@ from nsinfo.formulas.mixture import CrossFit, cross_fits
 from nsinfo.formulas.moments import normalised
 
 _CORE = 0.7
-_TARGET_DRAWS = 40_000
+_TARGET_DRAWS = 20_000
 # Calibrated by tests/benchmarks/chain_information.py.
 _LEAK_FLOOR = 0.015
 _LEAK_PER_SQUARED_MISFIT = 1.2
