@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters.load import load
+from nsinfo.adapters.load import Source, load
 from nsinfo.base.errors import InputError
 from nsinfo.demo.cosmology import LABELS, PROBLEMS
 from nsinfo.run.record import Run
 
 __all__ = ["PROBLEMS", "example_run", "example_sampler"]
+
+DLOGZ = 0.05
 
 
 def example_sampler(problem: str, *, nlive: int = 250, seed: int = 0) -> Any:
@@ -32,24 +34,22 @@ def example_sampler(problem: str, *, nlive: int = 250, seed: int = 0) -> Any:
 
 
 @cache
-def example_run(problem: str, *, nlive: int = 250, seed: int = 0, progress: bool = False) -> Run:
-    """Sample one of `PROBLEMS` with dynesty.
+def example_run(problem: str, *, nlive: int = 250, seed: int = 0) -> Run:
+    """Sample one of `PROBLEMS` with dynesty, once in each process.
 
     Parameters
     ----------
     problem
         ``"lcdm"`` or ``"w0wa"``, on the DESI DR2 BAO data; or, in flat ΛCDM, ``"desi+bbn"``,
         ``"sh0es"`` or ``"desi+bbn+sh0es"``.
-    progress
-        Show a progress bar with the running logZ, D_KL and d.
     """
     sampler = example_sampler(problem, nlive=nlive, seed=seed)
-    view = None
-    if progress:
-        from nsinfo.live import live_view
+    sampler.run_nested(dlogz=DLOGZ, print_progress=False, save_bounds=False)
+    return load_example(problem, sampler)
 
-        view = live_view(sampler)
-    sampler.run_nested(dlogz=0.05, print_progress=progress, print_func=view, save_bounds=False)
+
+def load_example(problem: str, source: Source) -> Run:
+    """Load a run of one of `PROBLEMS`, with its title, names and labels."""
     names = list(PROBLEMS[problem].bounds)
     labels = [LABELS[name] for name in names]
-    return load(sampler, name=PROBLEMS[problem].title, names=names, labels=labels)
+    return load(source, name=PROBLEMS[problem].title, names=names, labels=labels)

@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsinfo.base.types import Array, IntArray
 
 _MIN_INSERTIONS = 50
 _WINDOWS = 8
+# These show a departure of 1%, and only one of 2% is serious.
+_ENOUGH_ROWS, _ENOUGH_LIVE = 30_000, 100
 
 
 class InsertionTest(NamedTuple):
@@ -21,9 +24,14 @@ def insertion_ranks(contours: Array, births: Array) -> Array:
     """Return each new point's rank among the live points, scaled to (0, 1), in order of birth.
 
     A perfect sampler gives independent uniform ranks, whatever the live count. Rows are in order
-    of contour, and ties in it are broken at random.
+    of contour, and ties in it are broken at random. A very long run is thinned at random, which
+    leaves a valid run with fewer live points.
     """
     rng = np.random.default_rng(0)
+    n_first = max(int(np.isnan(births).sum()), 1)
+    if (share := max(_ENOUGH_ROWS / contours.size, _ENOUGH_LIVE / n_first)) < 1:
+        kept = np.flatnonzero(rng.random(contours.size) < share)
+        contours, births = contours[kept], births[kept]
     n_rows = contours.size
     death = np.arange(n_rows, dtype=np.int32)
     if (contours[1:] == contours[:-1]).any():
@@ -39,7 +47,7 @@ def insertion_ranks(contours: Array, births: Array) -> Array:
     return np.asarray((below + rng.random(n_rows))[inserted] / (alive[inserted] + 1))
 
 
-def _smaller_before(permutation: "np.ndarray[tuple[int, ...], np.dtype[np.int32]]") -> IntArray:
+def _smaller_before(permutation: NDArray[np.int32]) -> IntArray:
     """Count the smaller values before each place, by a radix sort from the highest bit down."""
     size = permutation.size
     place = np.arange(size, dtype=np.int32)

@@ -43,7 +43,7 @@ def fall_through_plateaus(contours: Array, nlive: Array) -> Array:
 
 
 def births_on_contours(contours: Array, births: Array) -> BoolArray:
-    """Say which of the sorted `births` are contours of the run, to 1% of the local spacing."""
+    """Say which `births` are among the sorted `contours`, to 1% of the local spacing."""
     above = np.clip(np.searchsorted(contours, births), 1, contours.size - 1)
     low, high = contours[above - 1], contours[above]
     distance = np.minimum(np.abs(births - low), np.abs(high - births))

@@ -14,8 +14,9 @@ from nsinfo.formulas.moments import Moments
 from nsinfo.formulas.volumes import per_cell
 
 _TAILS = np.array([1e-7, 1e-5, 1e-4, 1e-3, 3e-3])
-_QUANTILES = np.concatenate([_TAILS, np.linspace(0, 1, 97)[1:-1], 1 - _TAILS])
+_QUANTILES = np.concatenate([_TAILS, np.linspace(0, 1, 49)[1:-1], 1 - _TAILS])
 _ROWS_DRAWN_SINGLY = 128
+_PLACES_TO_CUT = 4096
 _DRAWS_AT_ONCE = 2000
 
 
@@ -65,8 +66,9 @@ def _blocks(nlive: Array, importances: list[Array]) -> _Blocks:
     if n_rows <= _ROWS_DRAWN_SINGLY:
         starts = np.arange(n_rows)
     else:
-        totals = [np.cumsum(importance) for importance in importances]
-        cuts = [np.searchsorted(total, _QUANTILES * total[-1]) for total in totals]
+        places = np.arange(0, n_rows, n_rows // _PLACES_TO_CUT + 1)
+        totals = [np.cumsum(np.add.reduceat(importance, places)) for importance in importances]
+        cuts = [places[np.searchsorted(total, _QUANTILES * total[-1])] for total in totals]
         # A set, because numpy's unique imports its masked arrays.
         starts = np.array(sorted({0, n_rows - 1, *np.concatenate(cuts).tolist()}))
     steps = 1 / nlive

@@ -62,12 +62,13 @@ def run_from_births(
 
 def share_on_contours(logL: Array, births: Array) -> float:
     """Return the share of births, prior draws aside, that are the likelihood of some row."""
-    contours = np.sort(logL[logL > LOG_ZERO])
-    later = np.sort(births[births > LOG_ZERO])
+    contours, later = logL[logL > LOG_ZERO], births[births > LOG_ZERO]
     if later.size < 20 or contours.size < 2:
         return 1.0
+    if (contours[1:] < contours[:-1]).any():
+        contours.sort()
     # Every few are enough for a share, and this is on the path of every long run.
-    return float(live_counts.births_on_contours(contours, later[:: later.size // 5000 + 1]).mean())
+    return float(live_counts.births_on_contours(contours, later[:: later.size // 3000 + 1]).mean())
 
 
 def births_are_foreign(logL: Array, births: Array) -> bool:

@@ -20,9 +20,8 @@ def main():
     for name, column in zip(TOTALS, ("logZ", "D_KL", "logL_P", "d_G"), strict=True):
         estimate, drawn = getattr(summary, name), theirs[column]
         gap = (estimate.value - drawn.mean()) / drawn.std()
-        print(
-            f"  {name}: centre {gap:+.2f} errors, spread {estimate.error / drawn.std():.2f} of theirs"
-        )
+        ratio = estimate.error / drawn.std()
+        print(f"  {name}: centre {gap:+.2f} errors from theirs, spread {ratio:.2f} of theirs")
 
     for n_rows in (10**4, 10**5, 10**6):
         arrays = run_of_length(n_rows, ndim=4)

@@ -52,9 +52,8 @@ def scatter():
         t = nsinfo.tension(a, b, joint=ab)
         estimates = [getattr(t if hasattr(t, name) else t.shift, name) for name in names]
         found.append([(one.value, one.error) if one else (np.nan,) * 2 for one in estimates])
-    print(
-        f"\nRepeated runs on one pair, with exact sigma {stats.norm.isf(np.exp(-chi2 / 2) / 2):.3f}:"
-    )
+    exact = stats.norm.isf(np.exp(-chi2 / 2) / 2)
+    print(f"\nRepeated runs on one pair, with exact sigma {exact:.3f}:")
     for name, (values, errors) in zip(names, np.transpose(found, (1, 2, 0)), strict=True):
         ratio = np.nanstd(values) / np.sqrt(np.nanmean(errors**2))
         print(f"  {name}: mean {np.nanmean(values):.3f}, scatter / error {ratio:.2f}")

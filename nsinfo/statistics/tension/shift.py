@@ -22,6 +22,7 @@ _MAX_SAMPLED_DIMENSIONS = 3
 _MIN_OVERLAP = 10
 _REPLICATES = 30
 _CHAIN_BLOCKS = 40
+_NEGLIGIBLE = 1e-14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -182,15 +183,18 @@ def _varies(run: Run, name: str) -> bool:
 
 
 def _cloud(run: Run, names: Sequence[str]) -> Cloud:
-    rows = np.flatnonzero(run.weights > 1e-14)
+    rows = np.flatnonzero(run.weights > _NEGLIGIBLE)
     columns = [run.parameters.index(name) for name in names]
     return Cloud(run.samples[rows[:, None], columns], run.weights[rows])
 
 
 def _redrawn(cloud: Cloud, run: Run, rng: np.random.Generator) -> Cloud:
-    """Return a Bayesian bootstrap replicate; of a chain, in blocks."""
+    """Return the cloud under new prior volumes, or a Bayesian bootstrap, in blocks for a chain."""
     size = cloud.weights.size
-    if run.chain is None:
+    if run.nlive is not None:
+        steps = rng.exponential(size=len(run))
+        factors = (steps * np.exp(np.cumsum((1 - steps) / run.nlive)))[run.weights > _NEGLIGIBLE]
+    elif run.chain is None:
         factors = rng.exponential(size=size)
     else:
         factors = rng.exponential(size=_CHAIN_BLOCKS)[np.arange(size) * _CHAIN_BLOCKS // size]
