@@ -72,10 +72,11 @@ def test_dynamic_run_that_stops_itself(capsys):
     assert_ends_as_analyze(view, sampler, text)
 
 
-def test_without_final_live_points_the_last_values_are_current():
-    sampler = make(dynesty.NestedSampler)
+@pytest.mark.parametrize("likelihood", [gaussian, mostly_forbidden, floored])
+def test_without_final_live_points_the_last_values_are_current(likelihood):
+    sampler = make(dynesty.NestedSampler, likelihood)
     sampler.run_nested(add_live=False, print_func=(view := nsinfo.live_view(sampler)))
-    assert view.summary.D_KL.value == nsinfo.analyze(sampler).D_KL.value
+    assert view.summary.D_KL.value == pytest.approx(nsinfo.analyze(sampler).D_KL.value, 1e-9)
 
 
 def test_a_run_stopped_short_stays_provisional(capsys):
