@@ -69,7 +69,7 @@ def main():
     rule = divergence.volume_ratio(RANGES, SIGMA)
     forecast = divergence.forecast(np.diag(SIGMA**-2.0), PRIOR, fiducial=FIDUCIAL)
     print(forecast, end="\n\n")
-    measured = nsinfo.analyze(sample(nlive=80 if arguments.quick else 500)).D_KL
+    measured = nsinfo.analyze(sample(nlive=50 if arguments.quick else 500)).D_KL
     print(f"rule of thumb    {rule:.2f} nats: the sum of ln(range / sigma)")
     print(f"Fisher forecast  {forecast.D_KL:.2f} nats: 1.42 less for each parameter")
     print(f"measured         {measured:.2f} nats")

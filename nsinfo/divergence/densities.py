@@ -19,6 +19,7 @@ _FLOOR = 0.01
 _GAUSSIAN_TAIL_ERROR = 0.5
 _MAX_EXTRAPOLATED = 0.5
 _WORTH_MENTIONING = 0.1
+_SERIOUS = 2.0
 _RESAMPLES = 24
 _CHAIN_BATCHES = 32
 _MAX_ROWS = 10_000
@@ -53,7 +54,10 @@ def by_densities(
             f"{found.extrapolated:.2g} nats come from beyond q's samples, where its tails are "
             f"taken to be Gaussian. {cure}"
         )
-        findings.append(Finding("extrapolated", message))
+        mostly_guessed = found.extrapolated > _SERIOUS
+        findings.append(
+            Finding("extrapolated", message, "serious" if mostly_guessed else "warning")
+        )
     tails = found.extrapolated * (_GAUSSIAN_TAIL_ERROR if found.gaussian_q else 2)
     error = float(np.linalg.norm([found.noise, found.drift, tails, _FLOOR]))
     return names, (found.D_KL, error), findings

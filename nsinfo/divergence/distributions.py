@@ -18,7 +18,7 @@ _GOOD_ENOUGH = 1e-5
 _UNDERFLOW = -300.0
 _TAIL_DECADES = 100
 
-_MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
+MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
 
 
 def is_distribution(value: Any) -> bool:
@@ -28,14 +28,14 @@ def is_distribution(value: Any) -> bool:
 
 def entropy(p: Any) -> float:
     """Return a distribution's entropy, in nats."""
-    if not isinstance(p, _MULTIVARIATE_NORMAL):
+    if not isinstance(p, MULTIVARIATE_NORMAL):
         _support(p, "p")
     return float(p.entropy())
 
 
 def kl(p: Any, q: Any) -> float:
     """Return KL(p‖q), in nats."""
-    if isinstance(p, _MULTIVARIATE_NORMAL) and isinstance(q, _MULTIVARIATE_NORMAL):
+    if isinstance(p, MULTIVARIATE_NORMAL) and isinstance(q, MULTIVARIATE_NORMAL):
         return gaussian(p.mean, p.cov, q.mean, q.cov).D_KL
     (low, high), (q_low, q_high) = _support(p, "p"), _support(q, "q")
     if _discrete(p) != _discrete(q):

@@ -9,22 +9,15 @@ from numpy.typing import ArrayLike
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.table import Cell, Table, symbol
-from nsinfo.base.types import Array, IntArray
+from nsinfo.base.types import Array
 from nsinfo.divergence import inputs
+from nsinfo.divergence.distributions import MULTIVARIATE_NORMAL
+from nsinfo.divergence.gaussian_likelihood import closed_form, in_correlated_prior, integrated
 from nsinfo.divergence.inputs import Units, nats_per
 from nsinfo.divergence.normals import Gain
-from nsinfo.formulas import gaussians
-from nsinfo.formulas.moments import effective_size, moments
 from nsinfo.run.prior import Prior
 
 MAX_PARAMETERS = 500
-_FAR_FROM_EDGE = 6.0
-_SIZES = (2**15, 2**18)
-_MAX_VALUES = 2**25
-_ENOUGH_POINTS = 15_000
-_MIN_POINTS = 2000
-
-_Pair = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +112,7 @@ def forecast(fisher: Any, prior: Any, *, fiducial: Any = None, units: Units = "n
         matched to a mapping of priors by name.
     prior
         Bounds ``(low, high)`` or a frozen scipy distribution for each parameter: a sequence, or a
-        mapping from names in the order of the matrix.
+        mapping from names in the order of the matrix. Or one ``scipy.stats.multivariate_normal``.
     fiducial
         Where the likelihood peaks, in order or by name; by default at each prior's median.
 
@@ -129,13 +122,25 @@ def forecast(fisher: Any, prior: Any, *, fiducial: Any = None, units: Units = "n
     >>> round(found.D_KL, 2), round(found.d, 2), round(found["y"].D_KL, 2)
     (3.19, 1.0, 0.0)
     """
-    unit, priors = nats_per(units), _priors(prior, getattr(fisher, "columns", None))
+    unit, columns = nats_per(units), getattr(fisher, "columns", None)
+    correlated = isinstance(prior, MULTIVARIATE_NORMAL)
+    priors = _priors(_marginals(prior) if correlated else prior, columns)
     names, each = list(priors), list(priors.values())
     matrix, peak = _fisher(fisher, len(names)), _peak(fiducial, priors)
-    closed = _closed_form(matrix, peak, each)
-    total, *marginals = closed or _integrated(matrix, peak, each)
+    closed: list[tuple[float, float]] | None
+    if correlated:
+        root = inputs.covariance_root(prior.cov, "the prior's covariance", len(names))
+        closed = in_correlated_prior(matrix, peak, prior.mean, root)
+    else:
+        closed = closed_form(matrix, peak, each)
+    total, *marginals = closed or integrated(matrix, peak, each)
     gains = {name: Gain(D / unit, d, units) for name, (D, d) in zip(names, marginals, strict=True)}
     return Forecast(total[0] / unit, total[1], units, (), gains, closed is not None)
+
+
+def _marginals(normal: Any) -> list[Prior]:
+    pairs = zip(normal.mean, np.sqrt(np.diag(normal.cov)), strict=True)
+    return [Prior("norm", {"loc": mean, "scale": width}) for mean, width in pairs]
 
 
 def _priors(prior: Any, columns: Any) -> dict[Any, Prior]:
@@ -182,69 +187,3 @@ def _peak(fiducial: Any, priors: Mapping[str, Prior]) -> Array:
         _same_names(fiducial, list(priors), "fiducial")
         fiducial = [fiducial[name] for name in priors]
     return inputs.vector(fiducial, "fiducial", len(priors))
-
-
-def _normal(prior: Prior) -> _Pair | None:
-    """Return the mean and precision of a prior that is Gaussian, truncated or not."""
-    if prior.family not in ("norm", "truncnorm"):
-        return None
-    return prior.arguments.get("loc", 0.0), prior.arguments.get("scale", 1.0) ** -2
-
-
-def _closed_form(fisher: Array, peak: Array, priors: Sequence[Prior]) -> list[_Pair] | None:
-    """Return the total and each marginal, if the posterior is a Gaussian that no edge cuts."""
-    if any(prior.family != "uniform" and not _normal(prior) for prior in priors):
-        return None
-    centres, precisions = np.transpose([_normal(prior) or (0.0, 0.0) for prior in priors])
-    try:
-        root = inputs.covariance_root(fisher + np.diag(precisions), "", len(priors))
-    except InputError:
-        return None
-    inverse = np.linalg.inv(root)
-    covariance = inverse.T @ inverse
-    mean = peak + covariance @ (precisions * (centres - peak))
-    low, high = np.transpose([prior.support() for prior in priors])
-    if (np.minimum(mean - low, high - mean) < _FAR_FROM_EDGE * np.sqrt(np.diag(covariance))).any():
-        return None
-    log_prior = np.array([prior.logpdf(x) for prior, x in zip(priors, mean, strict=True)])
-    slopes = precisions * (mean - centres)
-
-    def gain(which: IntArray) -> _Pair:
-        part = covariance[np.ix_(which, which)]
-        return gaussians.in_quadratic_prior(
-            part, log_prior[which].sum(), slopes[which], precisions[which]
-        )
-
-    columns = np.arange(len(priors))
-    return [gain(columns), *(gain(column) for column in columns[:, None])]
-
-
-def _axis(prior: Prior, fisher: float) -> gaussians.Axis:
-    low, middle, high = prior.ppf(np.array([0.001, 0.5, 0.999]))
-    # Wider than the prior, so that the stand-in for the posterior never has the lighter tails.
-    centre, precision = _normal(prior) or (middle, (high - low) ** -2)
-    shaped = prior.family != "uniform" and not _normal(prior)
-    quartiles = np.diff(prior.ppf(np.array([0.25, 0.75])))[0]
-    weak = shaped and fisher * quartiles**2 < 4
-    return gaussians.Axis(
-        *prior.support(), centre, precision, prior.logpdf, prior.ppf if weak else None
-    )
-
-
-def _integrated(fisher: Array, peak: Array, priors: Sequence[Prior]) -> list[_Pair]:
-    axes = [_axis(prior, own) for prior, own in zip(priors, np.diag(fisher), strict=True)]
-    for size in (size for size in _SIZES if size * len(priors) <= _MAX_VALUES):
-        points, log_mass, logL = gaussians.posterior_points(fisher, peak, axes, size)
-        found = moments(logL, log_mass)
-        if (n_eff := effective_size(found.weights)) >= _ENOUGH_POINTS:
-            break
-    if not n_eff >= _MIN_POINTS:
-        raise InputError(
-            "the prior shapes this posterior too strongly for a forecast; check that fiducial "
-            "lies inside the prior, or sample the Gaussian likelihood and use nsinfo.analyze"
-        )
-    marginals = [
-        gaussians.marginal_gain(column, found.weights, prior.cdf, prior.logpdf)
-        for column, prior in zip(points.T, priors, strict=True)
-    ]
-    return [(max(found.fit - found.log_mass, 0.0), found.d), *marginals]

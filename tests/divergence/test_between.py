@@ -112,8 +112,8 @@ def test_derived_columns_are_left_out_if_both_runs_agree():
 
 def test_what_the_samples_cannot_tell_is_flagged_or_none():
     far = cloud(normal(0) + 6)
-    found = between(far, cloud(normal(1)))
-    assert "extrapolated" in codes(found)
+    with pytest.warns(nsinfo.NsinfoWarning, match="extrapolated"):
+        found = between(far, cloud(normal(1)))
     assert_within(found.D_KL, 36, 2)
     banana = cloud(Posterior.of("banana", 2).draw(1000, np.random.default_rng(0)))
     many = [f"x{i}" for i in range(21)]

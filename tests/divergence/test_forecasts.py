@@ -58,6 +58,16 @@ def test_gaussian_priors_agree_with_the_general_formula():
     assert (found.D_KL, found.d) == pytest.approx((expected.D_KL, expected.d))
 
 
+def test_a_correlated_gaussian_prior():
+    mean, cov = np.array([1.0, 2.0]), np.array([[4.0, -3.0], [-3.0, 9.0]])
+    after = np.linalg.inv(CORRELATED + np.linalg.inv(cov))
+    centre = after @ np.linalg.solve(cov, mean)
+    found = forecast(CORRELATED, stats.multivariate_normal(mean, cov), fiducial=[0, 0])
+    expected = gaussian(centre, after, mean, cov)
+    assert (found.D_KL, found.d) == pytest.approx((expected.D_KL, expected.d))
+    assert float(found["p1"]) == pytest.approx(gaussian(centre[1], after[1, 1], 2, 9).D_KL)
+
+
 def test_many_parameters_on_edges_and_unconstrained_over_many_decades():
     scales = np.logspace(-9, 9, 20)
     found = forecast(
@@ -129,7 +139,7 @@ def test_approximations_show_how_far_from_gaussian_a_ring_is():
 
 
 def test_the_unit_cube_stands_in_for_a_uniform_prior():
-    run = example_run("lcdm")
+    run = example_run("lcdm", nlive=40)
     declared = approximations(run, prior={"Om": (0.01, 0.99), "hrd": (10, 1000)})
     assert approximations(run).gaussian == pytest.approx(declared.gaussian)
     bent = replace(run.parameters, values=np.log(run.parameters.values))

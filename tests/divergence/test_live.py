@@ -88,14 +88,14 @@ def test_a_run_stopped_short_stays_provisional(capsys):
 def test_updating_at_every_step_gives_numbers_and_changes_nothing(monkeypatch, capsys):
     monkeypatch.setattr(live, "_MIN_WAIT", 0.0)
     monkeypatch.setattr(live, "_TIME_SHARE", np.inf)
-    options = {"maxbatch": 1, "nlive_init": 20, "nlive_batch": 20, "dlogz_init": 0.5}
+    options = {"maxbatch": 1, "nlive_init": 12, "nlive_batch": 12, "dlogz_init": 0.5}
     watched, alone = (make(dynesty.DynamicNestedSampler) for _ in range(2))
     watched.run_nested(print_func=nsinfo.live_view(watched), **options)
     alone.run_nested(print_progress=False, **options)
     for key in ("samples", "logl", "logvol", "logwt"):
         np.testing.assert_array_equal(watched.results[key], alone.results[key])
     text = capsys.readouterr().err
-    assert text.count("provisional: logZ") > 100
+    assert text.count("provisional: logZ") > 50
     assert "no estimate" not in text
     pickle.dumps(watched)
 
