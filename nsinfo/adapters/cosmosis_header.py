@@ -50,7 +50,8 @@ def described(parameters: Parameters, comments: list[str], n_varied: int | None)
     names = parameters.names
     varied = [name for name, words in values.items() if len(words) == 3 and words[0] != words[2]]
     # Extra outputs follow the varied parameters, and are written in capitals.
-    sampled = [name for name in names[:n_varied] if not name.isupper()]
+    sampled = [name for name in names if name in varied]
+    sampled = sampled or [name for name in names[:n_varied] if not name.isupper()]
     priors = {}
     if _has_ini(comments, "PRIORS"):
         priors = {n: _prior(values.get(n, []), shapes.get(n, [])) for n in sampled}

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from nsinfo.adapters.fields import Bytes, scan
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
@@ -22,8 +23,6 @@ NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+|[-+]\d{3})?"
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD](?=[+-]?\d)|(?=[+-]\d{3}\b))")
 _ROWS_COMPARED = 50
 _HEAD_BYTES = 2**18
-# Small enough that the scratch arrays stay in the processor's cache.
-_SCAN_BYTES = 2**18
 _ROWS_AT_ONCE = 4096
 
 
@@ -91,7 +90,7 @@ class TextTable:
     """
 
     path: Path
-    data: bytes = field(repr=False)
+    data: Bytes = field(repr=False)
     starts: NDArray[np.uint32]
     ends: IntArray
     comments: list[str]
@@ -125,10 +124,11 @@ class TextTable:
         first, after = min(wanted), max(wanted) + 1
         begins = self.starts[rows, first]
         ends = self.starts[rows, after] if after < self.n_columns else self.ends[rows]
+        data = self.data.data
         for at in range(0, rows.size, _ROWS_AT_ONCE):
             part = slice(at, at + _ROWS_AT_ONCE)
             spans = zip(begins[part].tolist(), ends[part].tolist(), strict=True)
-            lines = [self.data[begin:end].decode("latin-1") for begin, end in spans]
+            lines = [str(data[begin:end], "utf-8", "replace") for begin, end in spans]
             values[part] = self._parse(lines, [c - first for c in wanted], begins[part])
         return values
 
@@ -179,16 +179,16 @@ class TextColumns(Deferred):
 def read_table(path: Path, *, may_be_empty: bool = False) -> TextTable:
     """Read a table, checking that its rows are all as long."""
     check_size(path)
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    starts, counts, ends = _scan(data)
+    # numpy asks for huge pages, which makes this three times as fast as reading bytes.
+    data = np.fromfile(path, np.uint8)
+    data = data[3:] if data[:3].tobytes() == codecs.BOM_UTF8 else data
+    starts, counts, ends = scan(data)
     first = np.cumsum(counts) - counts
 
     def text(line: int) -> str:
-        return data[starts[first[line]] : ends[line]].decode("utf-8", "replace").strip()
+        return data[starts[first[line]] : ends[line]].tobytes().decode("utf-8", "replace").strip()
 
-    is_comment = np.frombuffer(data, np.uint8)[starts[first]] == ord("#")
+    is_comment = data[starts[first]] == ord("#")
     comments = [text(line) for line in np.flatnonzero(is_comment).tolist()]
     rows, heading = np.flatnonzero(~is_comment), None
     if rows.size and not any(map(is_number, text(rows[0]).split())):
@@ -219,26 +219,6 @@ def read_table(path: Path, *, may_be_empty: bool = False) -> TextTable:
     return TextTable(path, data, starts, ends[rows], comments, heading, findings)
 
 
-def _scan(data: bytes) -> tuple[NDArray[np.uint32], IntArray, IntArray]:
-    """Return where each field starts, and the field count and end of each line that has any."""
-    characters = np.frombuffer(data, np.uint8)
-    starts, counts, ends = [np.empty(0, np.uint32)], [np.empty(0, np.intp)], [np.empty(0, np.intp)]
-    at = 0
-    while at < len(data):
-        stop = data.find(b"\n", at + _SCAN_BYTES) + 1 or len(data)
-        block = characters[at:stop]
-        printed = block > ord(" ")
-        printed[1:] = printed[1:] > printed[:-1]
-        fields = np.flatnonzero(printed)
-        breaks = np.append(np.flatnonzero(block == ord("\n")), block.size)
-        found = np.diff(np.searchsorted(fields, breaks), prepend=0)
-        starts.append((fields + at).astype(np.uint32))
-        counts.append(found[found > 0])
-        ends.append(breaks[found > 0] + at)
-        at = stop
-    return np.concatenate(starts), np.concatenate(counts), np.concatenate(ends)
-
-
 def _is_cut_short(lines: list[str], ends_mid_line: bool) -> bool:
     *before, words = (line.lower().split() for line in lines)
     if len(words) < len(before[-1]):
@@ -257,8 +237,8 @@ def _is_cut_short(lines: list[str], ends_mid_line: bool) -> bool:
     )
 
 
-def _line_number(data: bytes, offset: int) -> int:
-    return data.count(b"\n", 0, offset) + 1
+def _line_number(data: Bytes, offset: int) -> int:
+    return int(np.count_nonzero(data[:offset] == ord("\n"))) + 1
 
 
 def _amount(n_bytes: int) -> str:

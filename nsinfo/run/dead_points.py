@@ -59,6 +59,8 @@ def run_from_weights(
     """
     logL = checked_logL(logL, parameters.rows.size)
     weights = checked_weights(weights, logL.size)
+    if logZ is not None and not math.isfinite(logZ):
+        raise InputError(f"the sampler's logZ is {logZ}; check its output, and sample again")
     order = np.argsort(logL, kind="stable")
     logL, weights = without_stand_ins(logL[order]), weights[order]
     known = (weights > _SMALLEST_WEIGHT * weights.max()) & (logL > -np.inf)

@@ -48,6 +48,10 @@ class Prior:
     def _of_scipy(cls, frozen: Any) -> "Prior":
         import scipy.stats
 
+        if isinstance(frozen, scipy.stats.rv_continuous) and not isinstance(
+            frozen, scipy.stats.rv_histogram
+        ):
+            raise InputError("a prior's distribution must be frozen: write norm(0, 1), not norm")
         if np.ndim(frozen.support()[0]) or np.isnan(frozen.support()).any():
             raise InputError("a prior's distribution needs valid arguments, one number for each")
         family = getattr(frozen, "dist", None)
@@ -114,6 +118,8 @@ class Prior:
     def __str__(self) -> str:
         if self.family == "uniform":
             return "uniform on [{:.6g}, {:.6g}]".format(*self.support())
+        if self.custom is not None:
+            return "a distribution of your own"
         arguments = ", ".join(f"{name}={value:.6g}" for name, value in self.arguments.items())
         bounded = math.isfinite(self.low) or math.isfinite(self.high)
         bounds = f" on [{self.low:.6g}, {self.high:.6g}]" if bounded else ""

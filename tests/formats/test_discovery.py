@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import nsinfo
@@ -39,6 +40,7 @@ def test_every_way_of_naming_a_run(tmp_path, kind, monkeypatch):
 def test_folder_of_several_runs_lists_them(tmp_path):
     roots = sorted(write(tmp_path / kind) for kind, write in WRITERS.items())
     w.write(tmp_path / "data.txt", "1 2 3\n4 5 6\n")
+    np.savez(tmp_path / "data.npz", x=[1])
     assert find_runs(tmp_path) == roots
     with pytest.raises(nsinfo.InputError, match="holds 7 runs") as refusal:
         nsinfo.load(tmp_path)

@@ -1,34 +1,14 @@
 """Files of nested runs give the values and the errors of the run that they were written from."""
 
-import gzip
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import nsinfo
-from nsinfo.adapters.bilby_priors import prior_of
-from tests.exact import Arrays, Ball, assert_totals, assert_within, codes
+from tests.exact import Ball, assert_totals, assert_within, codes
 from tests.formats import writers as w
-from tests.formats.writers import BALL, NARROW, NLIVE, assert_same
-
-
-@pytest.fixture(scope="module", params=[BALL, NARROW], ids=["wide", "narrow"])
-def arrays(request):
-    return request.param.sample(NLIVE)
-
-
-@pytest.fixture(scope="module")
-def narrow():
-    return NARROW.sample(NLIVE)
-
-
-def merged(*runs):
-    order = np.argsort(np.concatenate([run.logL for run in runs]))
-    return Arrays(
-        *(np.concatenate([getattr(r, key) for r in runs])[order] for key in vars(runs[0]))
-    )
+from tests.formats.writers import BALL, NLIVE, assert_same
 
 
 def test_polychord_without_dead_points(tmp_path, arrays):
@@ -77,8 +57,24 @@ def test_rows_left_out_are_not_forbidden_volume(tmp_path, narrow):
     assert np.isnan(run.samples[0]).all() and np.array_equal(run.samples[-9:], narrow.samples[-9:])
 
 
+def test_forbidden_rows_left_out_of_a_weak_run(tmp_path):
+    ball = Ball(radius=2.0)
+    allowed = ball.sample(NLIVE)
+    weights, logZ = w.weigh(allowed.logL, w.multinest_volumes(allowed.logL.size) - 1)
+    w.save(tmp_path / "a.txt", weights, -2 * allowed.logL, allowed.samples)
+    w.write(tmp_path / "astats.dat", f"Global Evidence:  {logZ} +/- NaN\n")
+    found = nsinfo.analyze(tmp_path / "a")
+    assert_within(found.logZ, ball.truth["logZ"] - 1, 2)
+    assert "forbidden-volume" in codes(found)
+
+
 def test_multinest_that_is_truncated_is_refused(tmp_path, narrow):
     root = w.multinest(tmp_path / "a-", narrow)
+    dead = Path(root + "ev.dat").read_text().splitlines(keepends=True)
+    for kept in (dead[300:], dead[:-300]):
+        w.write(root + "ev.dat", "".join(kept))
+        with pytest.raises(nsinfo.InputError, match="truncated"):
+            nsinfo.load(root)
     for ending in ("phys_live.points", ".txt"):
         lines = Path(root + ending).read_text().splitlines(keepends=True)
         w.write(root + ending, "".join(lines[: len(lines) // 2]))
@@ -139,143 +135,6 @@ def test_montepython_nested(tmp_path, narrow, sampler):
     assert_same(run, narrow.run())
 
 
-@pytest.mark.parametrize("sampler", ["polychord", "multinest", "dynesty"])
-def test_cosmosis(tmp_path, arrays, sampler):
-    run = nsinfo.load(w.cosmosis_nested(tmp_path / "a.txt", arrays, sampler))
-    assert np.array_equal(run.nlive, arrays.run().nlive)
-    assert_same(run, arrays.run())
-    assert run.has("importance-evidence") == (sampler == "multinest")
-    assert run.names == (*w.COSMOSIS_NAMES, "COSMOLOGICAL_PARAMETERS--SIGMA_8")
-    assert run.parameters.derived == {run.names[2]}
-    assert [str(prior) for prior in run.parameters.priors.values()] == [
-        "uniform on [-100, 100]",
-        "norm(loc=0.5, scale=30) on [-100, 100]",
-    ]
-
-
-def test_cosmosis_without_its_hash_or_settings(tmp_path, narrow):
-    path = w.cosmosis_nested(tmp_path / "a.txt", narrow, "polychord", header={}, mark="")
-    assert_same(path, narrow.run())
-
-
-def test_cosmosis_that_wrote_the_run_twice(tmp_path, narrow):
-    rows = np.append(np.arange(500), np.arange(narrow.logL.size))
-    assert_same(w.cosmosis_nested(tmp_path / "a.txt", narrow, "multinest", rows=rows), narrow.run())
-
-
-def test_cosmosis_without_its_first_rows(tmp_path, narrow):
-    path = w.cosmosis_nested(tmp_path / "a.txt", narrow, "polychord", rows=slice(400, None))
-    assert_same(path, narrow.run())
-    path = w.cosmosis_nested(tmp_path / "a.txt", narrow, "polychord", rows=slice(1200, None))
-    with pytest.raises(nsinfo.InputError, match=r"first rows are missing|do not belong"):
-        nsinfo.load(path)
-
-
-def test_cosmosis_with_another_runs_evidence_is_refused(tmp_path, arrays):
-    with pytest.raises(nsinfo.InputError, match="do not belong together"):
-        nsinfo.load(w.cosmosis_nested(tmp_path / "a.txt", arrays, "polychord", log_z=-40.0))
-
-
-def test_cosmosis_warns_of_failures_that_it_does_not_count(tmp_path, narrow):
-    path = w.cosmosis_nested(tmp_path / "a.txt", narrow, "polychord", evaluations=9, successes=7)
-    assert nsinfo.load(path).has("forbidden-unrecorded")
-
-
-def test_surplus_prior_draws_whose_weights_underflow(tmp_path, narrow):
-    extra = NARROW.sample(9 * NLIVE, seed=1, depth=1e-9)
-    run = merged(narrow, extra)
-    weights, logZ = w.weigh(run.logL, w.polychord_volumes(run.run().nlive))
-    columns = {"like": run.logL, "post": run.logL, "weight": weights}
-    path = w.cosmosis(tmp_path / "a.txt", run.samples, columns, {}, {"log_z": logZ})
-    assert_same(path, run.run())
-
-
-def test_cosmosis_nautilus(tmp_path):
-    samples = np.random.default_rng(0).uniform(-5, 5, (8000, 2))
-    logL = np.where(samples[:, 0] > 0, -np.inf, -0.5 * np.square(samples).sum(axis=1))
-    weights, logZ = w.weigh(logL, np.full(8000, -np.log(8000)))
-    with np.errstate(divide="ignore"):
-        columns = {"log_weight": np.log(weights), "prior": np.full(8000, 5.0), "post": logL + 5}
-    path = w.cosmosis(tmp_path / "a.txt", samples, columns, {}, {"log_z": logZ})
-    found, exact = nsinfo.analyze(path), np.log(np.pi / 100)
-    assert_totals(found, {"logZ": exact, "D_KL": -1 - exact, "d": 2})
-    assert found.logZ.error == pytest.approx(np.sqrt(weights @ weights), rel=0.15)
-    assert "forbidden-volume" in codes(found)
-
-
-@pytest.mark.parametrize("suffix", [".json", ".json.gz", ".hdf5"])
-def test_bilby(tmp_path, arrays, suffix):
-    path = tmp_path / f"event_result{suffix}"
-    (w.bilby_hdf5 if suffix == ".hdf5" else w.bilby_json)(path, w.bilby_result(arrays))
-    if suffix == ".json.gz":
-        path.write_bytes(gzip.compress(path.read_bytes(), 1))
-    run = nsinfo.load(tmp_path / "event")
-    assert np.array_equal(run.nlive, arrays.run().nlive)
-    assert_same(run, arrays.run())
-    assert (run.name, run.labels, run.files) == ("event", {"x": "x_1"}, (path,))
-    assert run.parameters.priors["x"].periodic and not run.parameters.joint_prior
-
-
-def test_bilby_dynamic(tmp_path, narrow):
-    batch = NARROW.sample(400, seed=1)
-    late = batch.logL > -30
-    run = merged(narrow, Arrays(batch.samples[late], batch.logL[late], batch.births[late]))
-    run.births[(run.births < -30) & np.isin(run.logL, batch.logL)] = narrow.logL[narrow.logL < -30][
-        -1
-    ]
-    result = w.bilby_result(run, run.run().nlive)
-    result["priors"]["mass"] = w.bilby_prior("Constraint", minimum=0, maximum=1)
-    found = nsinfo.load(w.bilby_json(tmp_path / "a.json", result))
-    assert np.array_equal(found.nlive, run.run().nlive) and found.parameters.joint_prior
-
-
-def test_bilby_with_other_samplers(tmp_path, narrow):
-    result, volumes = w.bilby_result(narrow), w.multinest_volumes(narrow.logL.size)
-    table = result["nested_samples"]
-    table["weights"], result["log_evidence"] = w.weigh(narrow.logL, volumes)
-    assert_same(w.bilby_json(tmp_path / "a.json", result | {"sampler": "nestle"}), narrow.run())
-    del table["weights"]
-    table["log_prior_volume"] = volumes
-    assert_same(w.bilby_json(tmp_path / "a.json", result), narrow.run())
-
-    samples, chi2 = w.chain()
-    posterior = {"x": samples[:, 0], "y": samples[:, 1], "log_likelihood": 1000 - chi2 / 2}
-    del result["nested_samples"]
-    path = w.bilby_json(tmp_path / "a.json", result | {"sampler": "emcee", "posterior": posterior})
-    assert np.allclose(nsinfo.load(path).logL, -chi2 / 2)
-
-
-def test_bilby_emcee_whose_columns_are_in_different_orders(tmp_path, narrow):
-    walkers = np.repeat(w.chain(800)[0], 2, axis=0).reshape(8, 200, 2)
-    logL = -0.5 * np.square(walkers).sum(axis=2)
-    x, y = walkers.reshape(-1, 2).T
-    result = w.bilby_result(narrow, noise=0.0) | {
-        "sampler": "emcee",
-        "sampler_kwargs": {"nwalkers": 8},
-        "posterior": {"x": x, "y": y, "log_likelihood": logL.T.ravel()},
-    }
-    del result["nested_samples"]
-    run = nsinfo.load(w.bilby_json(tmp_path / "a.json", result))
-    assert len(run) == 1600 and np.allclose(run.logL, -0.5 * np.square(run.samples).sum(axis=1))
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments", "cdf"),
-    [
-        ("PowerLaw", {"alpha": 2, "minimum": 1, "maximum": 3}, lambda x: (x**3 - 1) / 26),
-        ("PowerLaw", {"alpha": -2, "minimum": 1, "maximum": 3}, lambda x: 1.5 * (1 - 1 / x)),
-        ("PowerLaw", {"alpha": -1, "minimum": 1, "maximum": 3}, lambda x: np.log(x) / np.log(3)),
-        ("Sine", {"minimum": 0, "maximum": np.pi}, lambda x: (1 - np.cos(x)) / 2),
-        ("Cosine", {"minimum": -np.pi / 2, "maximum": np.pi / 2}, lambda x: (1 + np.sin(x)) / 2),
-        ("Exponential", {"mu": 2}, lambda x: 1 - np.exp(-x / 2)),
-        ("LogNormal", {"mu": 1, "sigma": 2}, lambda x: stats.norm.cdf(np.log(x), 1, 2)),
-    ],
-)
-def test_bilby_priors(name, arguments, cdf):
-    x = np.array([1.1, 1.5])
-    assert np.allclose(prior_of(w.bilby_prior(name, **arguments)).cdf(x), cdf(x))
-
-
 @pytest.mark.parametrize("has_births", [True, False])
 def test_nested_fit(tmp_path, narrow, has_births):
     weights, logZ = w.weigh(narrow.logL, w.multinest_volumes(narrow.logL.size))
@@ -324,66 +183,3 @@ def test_anesthetic_hdf5_is_read_without_unpickling(tmp_path, narrow):
         file["run/block0_values"].attrs["PSEUDOATOM"] = "object"
     with pytest.raises(nsinfo.InputError, match="read_hdf"):
         nsinfo.load(tmp_path / "a.h5")
-
-
-def cobaya_polychord(root, likelihood_share, external=None):
-    """PolyChord's view of a unit Gaussian prior and a Gaussian likelihood, inside 5σ."""
-    from tests.exact import gaussian_in_box
-
-    edge, precision = stats.norm.isf(2.5e-7), 1 + likelihood_share
-    peak = np.log(4 * edge**2 / (2 * np.pi))
-    run = gaussian_in_box([0, 0], np.eye(2) / precision, [(-edge, edge)] * 2, 400, peak=peak)
-    chi2 = np.square(run.samples).sum(axis=1)
-    logL, log_prior = -likelihood_share * chi2 / 2, -chi2 / 2 - np.log(2 * np.pi)
-    info = w.COBAYA_INFO.replace("SAMPLER", "polychord")
-    terms, names = [log_prior, logL], ["logprior__0*", "loglike__gauss*"]
-    if external:
-        # The same posterior, from a flat prior times an external one that is not normalised.
-        terms = [
-            np.full(logL.size, -2 * np.log(2 * edge)),
-            log_prior + 2 * np.log(2 * edge) + 3,
-            logL,
-        ]
-        names.insert(1, "logprior__tight*")
-        run = Arrays(run.samples, run.logL + 3, run.births + 3)
-        info += "prior:\n  tight: 'lambda x, y: 0'\n"
-    raw = f"{root}_polychord_raw/{root.name}"
-    Arrays(np.column_stack([run.samples, *terms]), run.logL, run.births).write_polychord(
-        raw, ["x", "y", *names]
-    )
-    w.write(f"{root}.updated.yaml", info)
-    weights, logZ = w.weigh(run.logL, w.polychord_volumes(w.counts(logL.size, 400)))
-    w.cobaya_table(f"{root}.1.txt", weights, run.samples, logL, log_prior)
-    w.write(f"{root}.logZ", f"# log-evidence\nlogZ: {logZ - 0.002}\nlogZstd: 0.06\n")
-    return raw
-
-
-UNIT_GAUSSIANS = {"logZ": -np.log(2), "D_KL": np.log(2) - 0.5, **w.CHAIN_TRUTH}
-
-
-@pytest.mark.parametrize("lost", ["nothing", "names", "raw", "settings"])
-def test_cobaya_polychord_under_a_gaussian_prior(tmp_path, lost):
-    raw = cobaya_polychord(tmp_path / "a", 1.0)
-    gone = {
-        "names": raw + ".paramnames",
-        "raw": raw + "_dead-birth.txt",
-        "settings": tmp_path / "a.updated.yaml",
-    }
-    if lost in gone:
-        Path(gone[lost]).unlink()
-    run = nsinfo.load(tmp_path / "a")
-    assert run.kind == "nested" and run.names == ("x", "y") and run.has("prior-unfolded")
-    assert_totals(nsinfo.analyze(run), UNIT_GAUSSIANS, 3)
-    assert lost == "settings" or run.parameters.priors["y"].family == "norm"
-
-
-def test_cobaya_polychord_learns_nothing_from_a_flat_likelihood(tmp_path):
-    found = nsinfo.analyze(cobaya_polychord(tmp_path / "a", 0.0))
-    assert found.d.value == 0
-    assert_within(found.D_KL, 0, 3, 1e-9)
-
-
-def test_cobaya_polychord_normalises_an_external_prior(tmp_path):
-    found = nsinfo.analyze(cobaya_polychord(tmp_path / "a", 1.0, external=True))
-    assert_totals(found, UNIT_GAUSSIANS, 3)
-    assert "prior-renormalised" in codes(found) and found.run.parameters.joint_prior

@@ -85,6 +85,13 @@ def test_ultranest_files(ultranest_run, tmp_path, lost):
         assert_same(run, sampler)
 
 
+def test_ultranest_weighted_posterior_alone(ultranest_run, tmp_path):
+    sampler, folder, _ = ultranest_run
+    run = nsinfo.load(shutil.copy(folder / "chains" / "weighted_post.txt", tmp_path))
+    assert run.has("posterior-only")
+    assert run.moments.d == pytest.approx(nsinfo.load(sampler).moments.d, abs=0.05)
+
+
 @pytest.fixture(scope="module")
 def nautilus_run(tmp_path_factory):
     import nautilus

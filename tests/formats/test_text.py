@@ -1,6 +1,7 @@
 """Text as people really save it reads like the clean file, or is refused with the reason."""
 
 import re
+from random import Random
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nsinfo
-from nsinfo.adapters import text
+from nsinfo.adapters import fields, text
 from tests.formats.test_discovery import WRITERS
 
 SAVED = {
@@ -66,8 +67,11 @@ def test_damage_is_located_even_in_rows_of_equal_width(tmp_path, damage, message
         text.read_table(tmp_path / "a.txt").read([0, 1, 2])
 
 
-@given(st.integers(1, 6), st.integers(2, 40), st.sampled_from([" ", "\t", "   "]), st.randoms())
-def test_any_columns_of_any_rows(tmp_path_factory, n_columns, n_rows, gap, random):
+@given(
+    st.integers(1, 6), st.integers(2, 40), st.sampled_from([" ", "\t", "   "]), st.integers(0, 999)
+)
+def test_any_columns_of_any_rows(tmp_path_factory, n_columns, n_rows, gap, seed):
+    random = Random(seed)
     values = np.array(
         [[random.uniform(-1e9, 1e9) for _ in range(n_columns)] for _ in range(n_rows)]
     )
@@ -76,7 +80,7 @@ def test_any_columns_of_any_rows(tmp_path_factory, n_columns, n_rows, gap, rando
     columns = random.choices(range(-n_columns, n_columns), k=3)
     rows = np.array(random.choices(range(n_rows), k=5))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "_SCAN_BYTES", 50)
+        patch.setattr(fields, "_BLOCK_BYTES", 50)
         patch.setattr(text, "_ROWS_AT_ONCE", 2)
         assert np.array_equal(text.read_table(path).read(columns, rows), values[rows][:, columns])
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 import nsinfo
-from tests.exact import TOTALS, Ball, gaussian_chain
+from tests.exact import TOTALS, Arrays, Ball, gaussian_chain
 
 NLIVE = 150
 BALL = Ball()
@@ -57,6 +57,13 @@ def assert_same(source, reference, tolerance=0.1):
         one, other = getattr(found, name), getattr(expected, name)
         assert abs(one.value - other.value) <= tolerance * other.error, (name, one, other)
         assert 0.85 < one.error / other.error < 1.18, (name, one, other)
+
+
+def merged(*runs):
+    order = np.argsort(np.concatenate([run.logL for run in runs]))
+    return Arrays(
+        *(np.concatenate([getattr(r, key) for r in runs])[order] for key in vars(runs[0]))
+    )
 
 
 def polychord_stats(root, logZ, error, n_dead):

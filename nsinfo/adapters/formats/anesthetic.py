@@ -19,7 +19,7 @@ LOOKS_FOR = "anesthetic, BlackJAX: ROOT.csv or ROOT.h5 with a logL column"
 ENDINGS = (r"(?i:(?<=\.csv)|(?<=\.hdf5)|(?<=\.h5))",)
 
 _SUFFIXES = (".csv", *hdf5.SUFFIXES)
-_LOGL_COLUMN = re.compile(r"""(^|[,;\t])"?logL"?($|[,;\t])""")
+_LOGL_COLUMN = re.compile(r"""(^|[,;\t]) *"?logL"? *($|[,;\t])""")
 
 
 def files(root: str) -> list[Path]:

@@ -29,7 +29,8 @@ ENDINGS = (
     r"(?<=\.dat)|(?<=\.chain)",
 )
 
-_OWN_COLUMNS = re.compile(r"(?!.*--).*|data_vector--.*|likelihoods--.*_like", re.IGNORECASE)
+_TERMS = re.compile(r"(old_)?(prior|like|post|(log_)?weight)", re.IGNORECASE)
+_BOOKKEEPING = re.compile(r"component|earlier_\d+|data_vector--.*|likelihoods--.*_like", re.I)
 _NOT_SAMPLES = {"abc", "fisher", "grid", "gridmax", "latin_hypercube", "list", "maxlike", "minuit"}
 _NOT_SAMPLES |= {"pmaxlike", "snake", "star", "test"}
 # A setting that only this sampler writes, for files that have lost their sampler= line.
@@ -52,7 +53,7 @@ def files(root: str) -> list[Path]:
     headers = [_header(path) for path in chains]
     # Weighted runs that happen to be numbered are separate runs.
     are_chains = all(
-        names and names == headers[0] and "weight" not in " ".join(names[-4:]) for names in headers
+        names and names == headers[0] and "weight" not in " ".join(names) for names in headers
     )
     return chains if are_chains else []
 
@@ -67,11 +68,9 @@ def read(root: str) -> Run:
             "restore the file that CosmoSIS wrote"
         )
     everything = Parameters.of(TextColumns(tables, range(len(names))), _distinct(names))
-    own = [name for name in everything.names if _OWN_COLUMNS.fullmatch(name)]
-    terms = {
-        name.lower(): values
-        for name, values in columns(everything, [n for n in own if "--" not in n]).items()
-    }
+    wanted = list(filter(_TERMS.fullmatch, everything.names))
+    terms = {name.lower(): values for name, values in columns(everything, wanted).items()}
+    own = [*wanted, *filter(_BOOKKEEPING.fullmatch, everything.names)]
     n_varied = number(settings, "n_varied")
     parameters = described(
         without(everything, own), tables[0].comments, None if n_varied is None else int(n_varied)
@@ -91,7 +90,8 @@ def _header(path: Path) -> list[str]:
     """Return the column names, if they are those of CosmoSIS."""
     for line in first_lines(path, 2**16)[:3]:
         names = line.lstrip("#").split()
-        if names and "--" in names[0] and {"post", "like"} & {name.lower() for name in names}:
+        terms = {"post", "like", "prior"} & {name.lower() for name in names}
+        if terms - {"prior"} and (len(terms) > 1 or "--" in line) and "," not in line:
             return names
     return []
 

@@ -58,7 +58,7 @@ def locate(path: str) -> Found:
             return found
         from nsinfo.adapters.formats import dynesty
 
-        if dynesty.is_pickle(Path(path)):
+        if dynesty.takes_by_name(Path(path)):
             return Found(dynesty, path, [Path(path)])
         problem = "is empty" if not Path(path).stat().st_size else "is in no format that is known"
         raise _not_found(f"the file {problem}, or other files of its run are missing")
@@ -187,5 +187,5 @@ def _not_found(problem: str) -> InputError:
     formats = "".join(f"\n  {_module(name).LOOKS_FOR}" for name in FORMATS)
     return InputError(
         f"{problem}. Give the root, a file or the folder of one of these, or use "
-        f"nsinfo.from_arrays. Looked for:{formats}"
+        f"nsinfo.from_arrays. Chains that are still empty do not count. Looked for:{formats}"
     )

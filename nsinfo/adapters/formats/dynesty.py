@@ -23,20 +23,30 @@ _PICKLES = (".pkl", ".pickle", ".pck", ".p", ".save", ".dill")
 
 def files(root: str) -> list[Path]:
     """Return the archive at `root`. Only a path that names a pickle ever leads to one."""
-    return existing(root, "" if root.lower().endswith(".npz") else ".npz")
+    paths = existing(root, "" if root.endswith(".npz") else ".npz")
+    return [path for path in paths if _holds_results(path)]
 
 
-def is_pickle(path: Path) -> bool:
-    """Say whether a file is named or begins like a pickle."""
+def takes_by_name(path: Path) -> bool:
+    """Say whether a file that the user named is, by its suffix or first byte, for this reader."""
     with path.open("rb") as file:
-        return path.suffix.lower() in _PICKLES or file.read(1) == b"\x80"
+        return path.suffix.lower() in (".npz", *_PICKLES) or file.read(1) == b"\x80"
 
 
 def read(root: str) -> Run:
     """Read an ``.npz`` archive or a pickle."""
-    path = (files(root) if not exists(root) else [Path(root)])[0]
+    path = Path(root) if exists(root) else files(root)[0]
     results = _from_npz(path) if path.suffix.lower() == ".npz" else _from_pickle(path)
     return read_results(results)
+
+
+def _holds_results(path: Path) -> bool:
+    """Tell results from other arrays. A damaged archive passes, so that reading it says so."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "logl.npy" in archive.namelist()
+    except zipfile.BadZipFile:
+        return True
 
 
 def _from_npz(path: Path) -> Mapping[str, Any]:

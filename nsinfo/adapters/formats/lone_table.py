@@ -1,11 +1,13 @@
 """Tables in GetDist's layout that have lost the files beside them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from nsinfo.adapters.formats import getdist
-from nsinfo.adapters.text import first_lines, is_number, read_table
-from nsinfo.adapters.weighted_table import nested_scale
+from nsinfo.adapters.text import TextColumns, first_lines, is_number, read_table
+from nsinfo.adapters.weighted_table import nested_scale, without_volumes
 from nsinfo.base.errors import InputError
+from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
 LOOKS_FOR = "ROOT.txt or ROOT_1.txt alone"
@@ -24,7 +26,12 @@ def read(root: str) -> Run:
     """Read the table, if its contents show what its columns are."""
     table = read_table(getdist.chains_at(root)[0])
     weights, second = table.read([0, 1]).T
-    is_named = table.column_names()[:1] == ["weight"]
+    names = table.column_names()
+    if names[:2] == ["weight", "logl"] and len(names) == table.n_columns:
+        parameters = Parameters.of(TextColumns([table], range(2, len(names))), names[2:])
+        run = without_volumes(parameters, second, weights, "the rest of UltraNest's folder")
+        return replace(run, sampler="UltraNest").noting(*table.findings)
+    is_named = names[:2] == ["weight", "minuslogpost"]
     is_counted = (
         table.path != Path(root + ".txt") and (weights % 1 == 0).all() and weights.min() > 0
     )

@@ -17,7 +17,7 @@ from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.births import run_from_births
-from nsinfo.run.dead_points import run_from_volumes, run_from_weights
+from nsinfo.run.dead_points import Gap, run_from_volumes, run_from_weights
 from nsinfo.run.nested import run_from_counts
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
@@ -31,6 +31,7 @@ ENDINGS = (
 
 _WITH_BIRTHS = ("dead-birth.txt", "phys_live-birth.txt")
 _WITHOUT_BIRTHS = ("ev.dat", "phys_live.points")
+_GAPS_COMPARED = 30
 _EQUAL = "post_equal_weights.dat"
 
 
@@ -46,7 +47,9 @@ def read(root: str) -> Run:
     paths = _samples(root)
     text = read_text(Path(root + "stats.dat")) if exists(root + "stats.dat") else ""
     # The weights go with the first evidence; a second is that of importance nested sampling.
-    found = re.search(rf"Evidence\s*:\s*({NUMBER})\s*\+/-\s*({NUMBER})?", text)
+    found = re.search(
+        rf"(?<!Importance Sampling Global Log-)Evidence\s*:\s*({NUMBER})\s*\+/-\s*({NUMBER})?", text
+    )
     reported = found and (parse_number(found[1]), parse_number(found[2]) if found[2] else None)
     if paths[0].name.endswith((_WITH_BIRTHS[0], _WITHOUT_BIRTHS[0])):
         run = _from_dead_points(root, paths)
@@ -110,7 +113,10 @@ def _from_posterior(root: str, path: Path, logZ: float | None) -> Run:
             "copy the file again"
         )
     else:
-        run = run_from_weights(parameters, -chi2 / 2, weights, logZ, gap="rows", mean_steps=False)
+        # MultiNest leaves out weights under 1e-99. If none comes near that, those were forbidden.
+        jumps = weights.min() > 1e-20 and abs(weights.sum() - 1) < 1e-6
+        gap: Gap = "forbidden" if jumps else "rows"
+        run = run_from_weights(parameters, -chi2 / 2, weights, logZ, gap=gap, mean_steps=False)
     return run.noting(*table.findings)
 
 
@@ -138,6 +144,7 @@ def _from_dead_points(root: str, paths: list[Path]) -> Run:
         run = run_from_births(parameters, logL, ends[:, 1], logzero=logzero_of(logL, ends[:, 1]))
     else:
         nlive = _live_count(log_volumes, len(live[0]) if live else None, paths[-1])
+        _refuse_gaps(logL, log_volumes, nlive, dead.path)
         run = run_from_counts(parameters, logL, nlive, final_live=bool(live))
     return run.noting(*findings_of(tables))
 
@@ -146,6 +153,19 @@ def _live_volumes(log_volumes: Array, modes: Array, live_modes: Array) -> Array:
     """A mode's live points share what is left of it, which gives each that of its last death."""
     last = dict(zip(modes.tolist(), log_volumes.tolist(), strict=True))
     return np.array([last.get(mode, log_volumes[-1]) for mode in live_modes.tolist()])
+
+
+def _refuse_gaps(logL: Array, log_volumes: Array, nlive: int, path: Path) -> None:
+    """Refuse dead points that do not start at the whole prior, or stop short of the live points."""
+    dead, live = np.sort(logL[: log_volumes.size]), logL[log_volumes.size :]
+    recent = dead[-_GAPS_COMPARED - 1 :]
+    spacing = np.ptp(recent) / _GAPS_COMPARED
+    stops_short = live.size and spacing and live.min() - recent[-1] > 50 * spacing
+    if stops_short or log_volumes.max() < -np.log(max(nlive, 1)) - 1:
+        raise InputError(
+            f"{path.name} is truncated: its rows do not reach from the whole prior to the live "
+            "points; copy the file again"
+        )
 
 
 def _live_count(log_volumes: Array, n_live_rows: int | None, path: Path) -> int:

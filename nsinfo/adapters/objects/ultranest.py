@@ -1,5 +1,6 @@
 """UltraNest: a sampler that has run, or the dictionary that its ``run()`` returns."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -48,7 +49,9 @@ def with_results(run: Run, results: Mapping[str, Any]) -> Run:
     """Add what UltraNest reports of its own run."""
     logZ, error = results.get("logz"), results.get("logzerr")
     reported = (
-        (logZ, error if isinstance(error, float) else None) if isinstance(logZ, float) else None
+        (logZ, error if isinstance(error, float) else None)
+        if isinstance(logZ, float) and math.isfinite(logZ)
+        else None
     )
     run = replace(run, sampler="UltraNest", reported_logZ=reported)
     test = results.get("insertion_order_MWW_test")
