@@ -34,6 +34,7 @@ class _Bar(NamedTuple):
         return bool(self.own and self.whole and self.whole.value != self.own.value)
 
 
+@canvas.kept_inside
 def information_bars(
     results: Several[ParameterInformation],
     parameters: Sequence[str] | None = None,
@@ -61,10 +62,10 @@ def information_bars(
     thickness = min(max(24 / count, _THINNEST), 1.0) if len(runs) > 1 else 1.5 - 0.6 * (count > 8)
     entries = _legend(named, any(bar.correlated for _, bars in groups for bar in bars))
     labels = [label for label, _ in groups]
-    width = canvas.page_width(lettering.width(labels) + (18 if len(runs) == 1 else 14) * em)
+    width = canvas.page_width(lettering.width(labels) + (17 if len(runs) == 1 else 14) * em)
     key = legends.height([text for _, text in entries], width - lettering.width(labels) - 2 * em)
     body = sum(_height(len(bars), thickness) for _, bars in groups)
-    ax = canvas.axes(ax, width=width, height=(body + 7.2) * em + key)
+    ax = canvas.axes(ax, width=width, height=(max(body, 11 * (count > 3)) + 7.2) * em + key)
 
     top, centres = 0.0, []
     for _, bars in groups:
@@ -92,7 +93,7 @@ def information_bars(
         decimals = lettering.places(shown)
         texts = [lettering.measured(value, decimals) if value else "n/a" for value in shown]
         summaries.column_of_values(ax, centres, texts)
-    legends.above(ax, entries, lift=2.6)
+    legends.above(ax, entries, over_scale=True)
     return ax
 
 

@@ -1,14 +1,17 @@
 """Making figures at the size in force, and what every figure puts on its axes."""
 
+import functools
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import NATS_PER_BIT
@@ -16,6 +19,7 @@ from nsinfo.plot import lettering
 from nsinfo.plot.journals import MM_PER_INCH, current_widths
 from nsinfo.plot.palette import GREY
 
+P = ParamSpec("P")
 R = TypeVar("R")
 Several: TypeAlias = R | Sequence[R] | Mapping[str, R]
 
@@ -63,6 +67,34 @@ def axes(ax: Axes | None, *, width: float | None = None, height: float | None = 
         return ax
     width = width or page_width()
     return new_figure(width, height or max(_SINGLE_PANEL * em(), 0.52 * width)).add_subplot()
+
+
+def figure(fig: Figure | None, width: float, height: float) -> Figure:
+    """Return the caller's figure, laid out if it is empty, or a new one of this size in points."""
+    if fig is None:
+        return new_figure(width, height)
+    if isinstance(fig, Figure) and not fig.axes and fig.get_layout_engine() is None:
+        fig.set_layout_engine("constrained")
+    return fig
+
+
+def kept_inside(draw: Callable[P, Axes]) -> Callable[P, Axes]:
+    """Shrink the axes after drawing, where no layout engine will, so that nothing is cut off."""
+
+    @functools.wraps(draw)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Axes:
+        ax = draw(*args, **kwargs)
+        page = ax.figure
+        if isinstance(page, Figure) and page.get_layout_engine() is None:
+            limits, outward = page.bbox.padded(-3).extents, np.array([-1, -1, 1, 1])
+            excess = np.maximum(outward * ((ax.get_tightbbox() or ax.bbox).extents - limits), 0)
+            box = Bbox.from_extents(*(ax.bbox.extents - outward * excess))
+            if excess.any() and min(box.width, box.height) > 0:
+                ax.set_position(box.transformed(page.transFigure.inverted()))
+                ax.set_in_layout(True)  # so that a later tight_layout() still moves it
+        return ax
+
+    return drawn
 
 
 def size_of(area: Axes | Figure) -> tuple[float, float]:

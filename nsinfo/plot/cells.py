@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection, QuadMesh
@@ -15,6 +16,9 @@ from nsinfo.base.types import Array, BoolArray
 from nsinfo.plot import canvas, lettering
 from nsinfo.plot.palette import GREY, ink_on
 
+# Few enough for the key to be quick as vectors; odd, so that a diverging map has a middle.
+_SHADES = 41
+
 
 def paint(ax: Axes, numbers: Array, colours: str | Colormap, low: float, high: float) -> QuadMesh:
     """Colour the cell at (column, row) by each number that is not NaN, with row 0 at the top."""
@@ -23,7 +27,7 @@ def paint(ax: Axes, numbers: Array, colours: str | Colormap, low: float, high: f
         np.arange(n_columns + 1) - 0.5,
         np.arange(n_rows + 1) - 0.5,
         np.ma.masked_invalid(numbers),
-        cmap=colours,
+        cmap=mpl.colormaps.get_cmap(colours).resampled(_SHADES),
         norm=Normalize(low, high),
         edgecolors="white",
         linewidth=0.8,
@@ -75,5 +79,5 @@ def key(ax: Axes, mesh: QuadMesh, span: tuple[float, float], side: str, **look: 
     )
     bar.ax.spines["outline"].set_linewidth(0.5)
     if bar.solids is not None:
-        bar.solids.set(rasterized=False, edgecolor="face")
+        bar.solids.set(edgecolor="face", linewidth=0.2)  # hides the seams between shades
     return bar

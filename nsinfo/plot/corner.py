@@ -43,10 +43,10 @@ def tension_posteriors(
     runs = [summary.run for summary in everything if summary.run is not None]
     names = _chosen(result, runs, parameters) if len(runs) == len(everything) else []
     texts, em, n = lettering.names(run.name for run in runs), canvas.em(), len(names)
-    if fig is None:
-        width = canvas.page_width((4 + 7 * n) * em)
-        above = legends.height(texts, width)
-        fig = canvas.new_figure(width, above + width * (0.62 if n < 2 else 0.93))
+    width = canvas.page_width((4 + 7 * n) * em)
+    fig = canvas.figure(
+        fig, width, legends.height(texts, width) + width * (0.62 if n < 2 else 0.93)
+    )
     if not names:
         canvas.gap(
             fig.add_subplot(), "The runs share no named parameter; name their columns on loading."

@@ -61,9 +61,8 @@ def prior_posterior(
         width = canvas.size_of(fig)[0]
     n_rows = -(-len(names) // max(int((width - 3 * em) / least), 1))
     n_columns = -(-len(names) // n_rows)
-    if fig is None:
-        height = n_rows * (17 if len(names) == 1 else 12.5 if n_rows < 6 else 11.3) + 2
-        fig = canvas.new_figure(width, height * em)
+    height = n_rows * (17 if len(names) == 1 else 12.5 if n_rows < 6 else 11.3) + 2
+    fig = canvas.figure(fig, width, height * em)
 
     curves = [marginal.curve for marginal in shown]
     peaks = [c.information.max() for c in curves if c is not None and c.information is not None]

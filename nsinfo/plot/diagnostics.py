@@ -21,6 +21,7 @@ _BULK: dict[str, Any] = {"facecolor": tint(BLUE, 0.25), "linewidth": 0}
 _MAX_VERTICES = 2000
 
 
+@canvas.kept_inside
 def insertion_indexes(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) -> Axes:
     """Draw the ranks at which new points joined the live points, against a fair sampler's scatter.
 
@@ -77,6 +78,7 @@ def insertion_indexes(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) 
     return ax
 
 
+@canvas.kept_inside
 def live_points(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) -> Axes:
     """Draw the number of live points against prior volume, and where the posterior lies.
 

@@ -21,6 +21,7 @@ _PENALTY: dict[str, Any] = {"facecolor": tint(YELLOW, 0.75), "linewidth": 0}
 _ERROR_BARS: dict[str, Any] = {"elinewidth": 0.8, "capsize": 2.5, "capthick": 0.8, "zorder": 3}
 
 
+@canvas.kept_inside
 def evidence_decomposition(
     models: Summaries, *, relative: bool = False, ax: Axes | None = None
 ) -> Axes:
@@ -90,6 +91,7 @@ def _draw_model(
         ax.errorbar(evidence.value, lower, xerr=evidence.error, **_EVIDENCE, **_ERROR_BARS)
 
 
+@canvas.kept_inside
 def occam_plane(models: Summaries, *, ax: Axes | None = None) -> Axes:
     """Draw models by Occam penalty and fit, with lines of equal evidence.
 
@@ -126,7 +128,7 @@ def occam_plane(models: Summaries, *, ax: Axes | None = None) -> Axes:
     _plain_numbers(ax)
     origin = nats(named[models.reference], "logZ") if isinstance(models, Comparison) else None
     _equal_evidence(ax, origin)
-    legends.above(ax, list(zip(keys, labels, strict=True)), lift=2.7)
+    legends.above(ax, list(zip(keys, labels, strict=True)), over_scale=True)
     return ax
 
 

@@ -23,6 +23,7 @@ _MAX_CELLS = 10_000
 _TOP_SIGMA, _TOP_LOGB = 5.0, 6.0
 
 
+@canvas.kept_inside
 def heat_map(
     cells: Mapping[tuple[str, str], Estimate | Tension | None],
     *,

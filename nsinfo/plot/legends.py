@@ -41,12 +41,19 @@ def height(texts: Sequence[str], width: float) -> float:
     return (-(-len(texts) // columns(texts, width)) * 1.2 + 0.3) * canvas.em() if texts else 0.0
 
 
-def above(ax: Axes, entries: Entries, *, lift: float = 0, in_one_row: bool = False) -> None:
-    """Put a legend over the axes, `lift` font sizes clear of them."""
+def above(
+    ax: Axes, entries: Entries, *, over_scale: bool = False, in_one_row: bool = False
+) -> None:
+    """Put a legend over the axes, and with `over_scale` clear of a labelled axis on top."""
     if not entries:
         return
     texts = [text for _, text in entries]
-    inches = lift * canvas.em() / canvas.POINTS_PER_INCH
+    spaces = (
+        mpl.rcParams["xtick.major.size"],
+        mpl.rcParams["xtick.major.pad"],
+        mpl.rcParams["axes.labelpad"],
+    )
+    inches = over_scale * (sum(spaces) + 1.9 * canvas.em()) / canvas.POINTS_PER_INCH
     place = {
         "loc": "lower right",
         "bbox_to_anchor": (1, 1),

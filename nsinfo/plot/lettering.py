@@ -91,18 +91,22 @@ def notation(quantity: str) -> str:
 def number(value: float, decimals: int, *, signed: bool = False) -> str:
     """Return a number with a true minus sign."""
     text = f"{value:{'+' if signed else ''}z.{decimals}f}" if abs(value) < 1e6 else f"{value:.1e}"
-    return text if mpl.rcParams["text.usetex"] else re.sub("^-", "−", text)
+    return _with_minus(text)
+
+
+def _with_minus(number: str) -> str:
+    return f"${number}$" if mpl.rcParams["text.usetex"] else re.sub("^-", "−", number)
 
 
 def short(value: float, digits: int) -> str:
     r"""Return a number to so many significant digits, with a power of ten if that is shorter.
 
     >>> print(short(-998.3, 2), short(1e-8, 2), short(2.54e7, 2))
-    $-1000$ $10^{-8}$ $2.5 \times 10^{7}$
+    −1000 $10^{-8}$ $2.5 \times 10^{7}$
     """
     lead, _, power = f"{value:.{digits - 1}e}".partition("e")
     if -4 < int(power) < 5:
-        return f"${float(f'{lead}e{power}'):z.10g}$"
+        return _with_minus(f"{float(f'{lead}e{power}'):z.10g}")
     factor = {1: "", -1: "-"}.get(float(lead), rf"{float(lead):.10g} \times ")  # type: ignore[call-overload]
     return f"${factor}10^{{{int(power)}}}$"
 

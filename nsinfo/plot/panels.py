@@ -22,15 +22,20 @@ def number_axis(
     """
     low, high = limits
     span, size = high - low, max(abs(low), abs(high))
-    offset = 0.0
+    offset, suffix = 0.0, ""
     if size > 10 ** (_MAX_DIGITS - 2) * span:
         places = -math.ceil(math.log10(span))
         offset = round((low + high) / 2, places)
-        label += f" {'−' if offset > 0 else '+'} {abs(offset):.{max(places, 0)}f}"
+        suffix = f"{'−' if offset > 0 else '+'} {abs(offset):.{max(places, 0)}f}"
         size = max(abs(low - offset), abs(high - offset))
-    power = 0 if 0.01 <= size < 1e5 else math.floor(math.log10(size))
-    if power:
-        label = (f"({label})" if offset else label) + f" / $10^{{{power}}}$"
+    if power := 0 if 0.01 <= size < 1e5 else math.floor(math.log10(size)):
+        label, suffix = (
+            "(" * bool(offset) + label,
+            f"{suffix}{') ' * bool(offset)}/ $10^{{{power}}}$",
+        )
+    if suffix:
+        fits = lettering.width([f"{label} {suffix}"], canvas.em()) < length
+        label += (" " if fits else "\n") + suffix
     unit, em = 10.0**power, canvas.em()
     low, high, span = (low - offset) / unit, (high - offset) / unit, span / unit
 
@@ -51,4 +56,4 @@ def number_axis(
     options.append(((1.5, False, 2), quarters, max(-finest, 0)))
     _, ticks, decimals = max(options, key=lambda option: option[0])
     axis.set_ticks(ticks * unit + offset, [lettering.number(tick, decimals) for tick in ticks])
-    axis.set_label_text(label)
+    axis.set_label_text(label, linespacing=1.0)

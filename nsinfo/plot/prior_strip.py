@@ -42,6 +42,8 @@ def whole_prior(ax: Axes, curve: Curve, window: tuple[float, float]) -> None:
     # Its edge keeps the posterior in sight, however narrow it is.
     marks = along_prior(curve, curve.x)
     posterior = curve.posterior * (curve.x if curve.logarithmic else 1)
+    if curve.discrete:
+        marks, posterior = np.repeat(marks, 3), np.kron(posterior, [0, 1, 0]).astype(float)
     spike = [
         (marks[0], base),
         *zip(marks, base + (top - base) * posterior / posterior.max(), strict=True),

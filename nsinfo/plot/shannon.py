@@ -22,6 +22,7 @@ _WIDTH: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "-"}
 _LIKELIHOOD: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 1.5))}
 
 
+@canvas.kept_inside
 def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
     """Draw the posterior distribution of Shannon information, I = ln(posterior / prior).
 
@@ -58,10 +59,11 @@ def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
     summaries.fit_ridges(ax, len(named))
     keys = [Line2D([], [], **_MEAN), Line2D([], [], **_WIDTH)]
     words = [f"mean, {notation('D_KL')}", r"width, $\pm\sqrt{d/2}$"]
-    legends.above(ax, list(zip(keys, words, strict=True)), lift=2.6, in_one_row=True)
+    legends.above(ax, list(zip(keys, words, strict=True)), over_scale=True, in_one_row=True)
     return ax
 
 
+@canvas.kept_inside
 def posterior_mass(results: Summaries, *, ax: Axes | None = None) -> Axes:
     """Draw the posterior mass per unit of log prior volume, and the rising likelihood.
 
@@ -116,6 +118,6 @@ def _histogram(values: Array, weights: Array, n_eff: float) -> tuple[Array, Arra
     low, high = quantiles(values, weights, [0.002, 0.9999])
     if high - low < 1e-3:  # a flat likelihood
         low, high = low - 0.5, high + 0.5
-    bins = int(np.clip(2.5 * n_eff ** (1 / 3), 9, 45))
+    bins = int(np.clip(2.5 * n_eff ** (1 / 3), 9, 45)) | 1
     mass, edges = np.histogram(values, bins, (low, high), weights=weights)
     return edges, mass / np.diff(edges)

@@ -19,6 +19,7 @@ from nsinfo.statistics.tension import Tension
 _LINEAR_UP_TO_SIGMA = 1.8
 
 
+@canvas.kept_inside
 def tension(result: Tension, *, ax: Axes | None = None) -> Axes:
     """Draw d − 2 ln S, with its error, on the χ² density that consistent data would follow.
 

@@ -20,6 +20,7 @@ _BLUES = LinearSegmentedColormap.from_list("marginal", ["#f0f4f8", BLUE])
 _AMBERS = LinearSegmentedColormap.from_list("pair", ["#fdf8ec", "#eebb55", "#993311"])
 
 
+@canvas.kept_inside
 def information_triangle(
     result: Pairs | ParameterInformation,
     *,

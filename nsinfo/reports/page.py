@@ -18,7 +18,7 @@ from nsinfo.base.findings import Finding, worst_first
 from nsinfo.base.markup import latex_comments
 from nsinfo.base.table import Table
 from nsinfo.base.version import __version__
-from nsinfo.plot.canvas import offscreen
+from nsinfo.plot.canvas import POINTS_PER_INCH, offscreen
 from nsinfo.plot.journals import Journal, style, widths_of
 from nsinfo.reports.table_width import fitted
 
@@ -89,6 +89,8 @@ def render(
 
     # The user's own settings, such as a dark theme, are for the screen.
     with mpl.style.context("default"), style(journal), offscreen():
+        # Text is then measured as the PDF sets it, and typeset once less.
+        mpl.rcParams["savefig.format"] = "pdf"
         parts = [
             vars(section)
             | {
@@ -129,10 +131,13 @@ def _in_ascii(character: str) -> str:
 def _saved(figure: Figure) -> tuple[bytes, bytes]:
     """Return the PDF and the SVG, without dates, so that one input gives the same bytes."""
     pdf, svg = io.BytesIO(), io.BytesIO()
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    # The layout is found, and finding it again would double the time.
+    # The layout is found once, where saving would find it again for each file.
     with mpl.rc_context({"svg.hashsalt": "nsinfo", "figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)
+        if (layout := figure.get_layout_engine()) is not None:
+            figure.set_dpi(POINTS_PER_INCH)
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         figure.savefig(svg, format="svg", metadata={"Date": None})
     if figure.canvas.manager is not None:
         import matplotlib.pyplot as plt

@@ -180,7 +180,9 @@ def _parameters(one: RunStudy) -> Section:
             "Each parameter's D_KL (framed) and, below, what each pair holds beyond its two "
             f"marginals: the mutual information.{cut}"
         )
-        figures.append((f"triangle-{name}", caption, partial(plot.information_triangle, one.pairs)))
+        if len(one.pairs) > 1:  # of a single pair, the tables say it all
+            draw = partial(plot.information_triangle, one.pairs)
+            figures.append((f"triangle-{name}", caption, draw))
     return Section(f"Parameters of {name}", found.reading, tables, figures, _gaps([one], "pairs"))
 
 
