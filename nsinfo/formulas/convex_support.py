@@ -30,6 +30,11 @@ class Outline(NamedTuple):
         """Return the share of the area that lies left of `x`."""
         return np.asarray(np.interp(x, self.x, self.left) / self.left[-1])
 
+    def chord(self, x: Array) -> Array:
+        """Return the region's height at each `x`, kept off zero."""
+        chords = self.top - self.bottom
+        return np.asarray(np.maximum(np.interp(x, self.x, chords), 1e-3 * chords.max()))
+
     def height(self, x: Array, y: Array) -> Array:
         """Return how far up the region each point lies, from 0 to 1."""
         bottom, top = np.interp(x, self.x, self.bottom), np.interp(x, self.x, self.top)
@@ -47,6 +52,9 @@ def outline(x: Array, y: Array, weights: Array) -> Outline | None:
     try:
         hull = ConvexHull((points - centre) / scale)
     except QhullError:
+        return None
+    # So many corners mean points along a curve.
+    if hull.vertices.size > 30 + 6 * np.cbrt(x.size):
         return None
     a, b, c = hull.equations[np.abs(hull.equations[:, 1]) > 1e-9].T[:, :, None]
     nodes = np.linspace(*outer_bounds(np.sort(x)), _NODES + 1)

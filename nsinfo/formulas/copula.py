@@ -13,6 +13,8 @@ _ALL_SUBSETS_UP_TO = 12
 _ORDER_BUDGET = 2e7
 _FIRST_ORDERS = 12
 _PRECISION = 1e-3
+# n times the mean square gap between Gaussian samples and their scores is seldom above this.
+_GAUSSIAN = 9.0
 _RIDGE = 1e-12
 
 
@@ -36,9 +38,24 @@ def normal_scores(ranks: Array) -> Array:
 def standardised(columns: Array, weights: Array) -> Array:
     """Return `columns`, P × rows, with zero mean and unit variance unless they are constant."""
     centred = columns - (columns @ weights)[..., None]
+    # Scaled first, because the squares of a mass in grams can overflow.
+    centred /= np.maximum(np.abs(centred).max(axis=-1, keepdims=True), 1e-300)
     spread = np.sqrt(np.square(centred) @ weights)
     centred /= np.where(spread > 0, spread, 1)[..., None]
     return centred
+
+
+def steadied(scores: Array, values: Array, weights: Array, n_eff: float) -> tuple[Array, bool]:
+    """Return a plain function of the sorted `values` if their standardised `scores` fit one.
+
+    Scores made from ranks are noisy by about √(2/n), which would hide any thinner degeneracy.
+    The second item says whether one did fit.
+    """
+    for transform in (np.positive, np.log)[: 1 + (values[0] > 0)]:
+        plain = standardised(transform(values), weights)
+        if 2 - 2 * weights @ (plain * scores) < _GAUSSIAN / n_eff:
+            return plain, True
+    return scores, False
 
 
 def representative_rows(weights: Array, count: int) -> tuple[IntArray, Array]:

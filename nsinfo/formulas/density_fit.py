@@ -13,6 +13,7 @@ _CONVERGED = 1.0
 # A model this far behind the best, in log likelihood, is fitted no further.
 _HOPELESS = 15.0
 _WORTH_KEEPING = 1e-3
+_DOUBT = 2.0
 _GROUPS = 24
 
 
@@ -106,7 +107,9 @@ def average(fits: Sequence[Fit], n_draws: int, rng: np.random.Generator) -> Aver
     weights /= weights.sum()
     log_masses = np.array([found.log_mass for found in fits])
     log_mass = weights @ log_masses
-    chosen = np.searchsorted(np.cumsum(weights), (np.arange(n_draws) + 0.5) / n_draws)
+    # The odds of the models are a guess, so the errors give the also-rans the benefit of the doubt.
+    doubt = np.where(weights < weights.max(), _DOUBT * weights, weights)
+    chosen = np.searchsorted(np.cumsum(doubt / doubt.sum()), (np.arange(n_draws) + 0.5) / n_draws)
     errors = log_masses[chosen].T - log_mass[:, None]
     for i in np.unique(chosen):
         if size := len(fits[i].curvature):

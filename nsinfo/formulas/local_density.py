@@ -5,6 +5,11 @@ import numpy as np
 from nsinfo.base.types import Array
 
 _POINTS = 600
+_NARROWINGS = 16
+_PROBES = 0.3 / 2.0 ** np.arange(6)
+_MAX_COUNT = 2000
+# In square roots of counts, whose noise is 1/2.
+_MISSED = 2.3
 _NODES = 32
 _STEPS = 14
 _REACH = 6.0
@@ -29,14 +34,39 @@ def log_density(
     at, (low, high) = at - origin, np.subtract(bounds, origin)
     width = _bandwidths(at, centres, mass, n_eff)
 
+    found, todo, below = np.zeros(at.size), np.arange(at.size), np.append(0, np.cumsum(weights))
+    points = points - origin
+    for _ in range(_NARROWINGS):
+        x, h = at[todo], width[todo]
+        found[todo] = _local_fit(x, h, centres, mass, (low, high))
+        # Between peaks a wide window sees samples that a narrow one shows not to be there.
+        x, reach = x[:, None], np.outer(h, _PROBES)
+        left, right = np.maximum(x - reach, low), np.minimum(x + reach, high)
+        seen = below[np.searchsorted(points, right)] - below[np.searchsorted(points, left)]
+        expected = (
+            np.exp(found[todo] + np.log(h))[:, None] * np.maximum(right - left, 0) / h[:, None]
+        )
+        deficit = (np.sqrt(expected) - np.sqrt(np.abs(seen))) * np.sqrt(min(n_eff, _MAX_COUNT))
+        todo = todo[((deficit > _MISSED) & (seen < 0.6 * expected)).any(axis=1)]
+        if not todo.size:
+            break
+        width[todo] /= 1.5
+    return found
+
+
+def _local_fit(
+    at: Array, width: Array, centres: Array, mass: Array, bounds: tuple[float, float]
+) -> Array:
     offset = np.clip((centres - at[:, None]) / width[:, None], -30, 30)
     kernel = np.exp(-(offset**2) / 2) * mass
     total = kernel.sum(axis=1)
     mean = (kernel * offset).sum(axis=1) / total
     spread = np.sqrt(np.maximum((kernel * offset**2).sum(axis=1) / total - mean**2, 1e-3))
     here = -mean / spread
-    ends = [np.clip(here + (end - at) / width / spread, -_REACH, _REACH) for end in (low, high)]
-    return np.asarray(np.log(total / width / spread) + _log_standard(here, *ends))
+    ends = [np.clip(here + (end - at) / width / spread, -_REACH, _REACH) for end in bounds]
+    # A fit that runs away can put no more than all the mass into a hundredth of its window.
+    log_mass = np.log(total / spread) + _log_standard(here, *ends)
+    return np.asarray(np.minimum(log_mass, np.log(100 * total)) - np.log(width))
 
 
 def _log_standard(at: Array, low: Array, high: Array) -> Array:
@@ -67,4 +97,4 @@ def _bandwidths(at: Array, centres: Array, mass: Array, n_eff: float) -> Array:
         share = min(max(widest * part, 25 / n_eff), widest)
         reach = distance[np.arange(at.size), (within < share).sum(axis=1)]
         widths.append(reach * widest / share * handicap)
-    return np.asarray(np.maximum(0.8 * np.min(widths, axis=0), 1e-14 * np.ptp(centres)))
+    return np.asarray(np.maximum(0.8 * np.min(widths, axis=0), 1e-100 * np.ptp(centres)))

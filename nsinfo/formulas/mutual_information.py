@@ -5,6 +5,7 @@ counted on a quadtree, as fine as the samples allow. Structure finer than that i
 way of doing it gives a lower bound, and the way that finds most is kept.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,9 +19,12 @@ from nsinfo.formulas.row_noise import RowNoise
 
 _DEPTH = 7
 _SIDE = 2**_DEPTH
-_SPLIT_AT = 32
+_SPLIT_AT = 24
 TRIAL_ROWS = 3000
 _STRIPS = 8
+_FAR = 4.0
+_ACROSS = 100
+_LEANING = 0.15
 # What a less plain way must gain, in units of 1/n, before it is believed.
 _MARGIN = 25
 
@@ -56,7 +60,8 @@ class View:
     def knots(self) -> Array:
         """The knots of a cubic spline, at quantiles."""
         order = np.argsort(self.values[self.trial])
-        levels = np.linspace(0, 1, int(np.clip(self.n_eff**0.3, 2, 12)) + 1)[1:-1]
+        count = int(np.clip(self.n_eff**0.33, 2, 16))
+        levels = np.sin(np.linspace(0, np.pi / 2, count + 1)[1:-1]) ** 2
         inner = np.interp(levels, self.ranks[self.trial][order], self.values[self.trial][order])
         ends = np.repeat([self.values.min(), self.values.max() + 1e-9], 4)
         return np.sort(np.append(ends, np.unique(inner)))
@@ -68,27 +73,47 @@ class View:
 
 
 def mutual_information(
-    first: tuple[View, View], second: tuple[View, View], noise: RowNoise, trial_weights: Array
+    first: tuple[View, View],
+    second: tuple[View, View],
+    noise: RowNoise,
+    trial_weights: Array,
+    others: Sequence[Dependence] = (),
 ) -> Dependence:
-    """Return the mutual information of two columns, each as normal scores and as it is."""
-    scores, n_eff = (first[0], second[0]), min(first[0].n_eff, second[0].n_eff)
-    rho = float(noise.weights @ (scores[0].values * scores[1].values))
-    line = _conditional(*scores, rho * scores[0].values, 1, noise)
-    found = [line]
-    if abs(rho) > 0.1:
-        found.append(_tree(scores[0].strips * _SIDE + scores[1].strips, noise, 2))
+    """Return the mutual information of two columns, each as normal scores and as it is.
 
-    trials = [
-        (x, y, *_regress(x, y, trial_weights))
-        for views in zip(first, second, strict=True)
-        for x, y in (views, views[::-1])
-    ]
-    x, y, coefficients, gain = max(trials, key=lambda trial: trial[3])
-    if gain > -0.5 * np.log1p(-min(rho**2, 1 - 1e-16)) + _MARGIN / min(n_eff, TRIAL_ROWS):
-        trend = BSpline(x.knots, coefficients, 3)(x.values)
-        found.append(_conditional(x, y, trend, _STRIPS, noise))
-    best = max(found, key=lambda dependence: dependence.value)
-    return best if best.value > line.value + _MARGIN / n_eff else line
+    `others` are ways that the caller knows of, to be chosen from as well.
+    """
+    a, b, n_eff = first[0], second[0], min(first[0].n_eff, second[0].n_eff)
+    rho = float(noise.weights @ (a.values * b.values))
+    # Along a ridge only a few ranks wide, ranks tie, and that would pass for structure.
+    blurred = noise.weights @ np.square(a.values - np.sign(rho) * b.values) < (_ACROSS / n_eff) ** 2
+    found = list(others)
+    for views in list(zip(first, second, strict=True))[int(blurred) :]:
+        trials = [(x, y, *_regress(x, y, trial_weights)) for x, y in (views, views[::-1])]
+        x, y, coefficients, gain = max(trials, key=lambda trial: trial[3])
+        beats_line = gain > -0.5 * np.log1p(-min(rho**2, 1 - 1e-16)) + _MARGIN / min(
+            n_eff, TRIAL_ROWS
+        )
+        if blurred or beats_line or (abs(rho) > _LEANING and x is not a and x is not b):
+            trend = BSpline(x.knots, coefficients, 3)(x.values)
+            found.append(_conditional(x, y, trend, _STRIPS, noise))
+    if blurred:
+        return max(found, key=lambda way: way.value)
+    if abs(rho) > _LEANING:
+        found.append(_tree(a.strips * _SIDE + b.strips, noise, 2))
+    line = _conditional(a, b, rho * a.values, 1, noise)
+    return max([line, *found], key=lambda way: way.value - (way is not line) * _MARGIN / n_eff)
+
+
+def under_model(
+    x: View, y: View, below: Array, log_density: Array, noise: RowNoise, n_flat_axes: int = 1
+) -> Dependence:
+    """Return the mean of ln p(y | x) − ln p(y), from a rough model of p(y | x) at each row."""
+    level = np.minimum(below * _SIDE, _SIDE - 1).astype(np.intp)
+    rest = _tree(x.strips * _SIDE + level, noise, n_flat_axes)
+    rough = log_density - y.log_density
+    value = float(noise.weights @ rough) - y.correction + rest.value
+    return rest._replace(value=value, local=rough + rest.local)
 
 
 def _regress(x: View, y: View, weights: Array) -> tuple[Array, float]:
@@ -108,7 +133,7 @@ def _strip_variance(residual: Array, strips: IntArray, weights: Array) -> Array:
 
 
 def _conditional(x: View, y: View, trend: Array, n_strips: int, noise: RowNoise) -> Dependence:
-    """Return the mean of ln p(y | x) − ln p(y), with p(y | x) a corrected Gaussian."""
+    """Take p(y | x) to be roughly a Gaussian about `trend`, of one width in each strip."""
     residual, weights = y.values - trend, noise.weights
     variance = (
         _strip_variance(residual, x.strips * n_strips // _SIDE, weights)
@@ -116,11 +141,12 @@ def _conditional(x: View, y: View, trend: Array, n_strips: int, noise: RowNoise)
         else np.array(max(weights @ residual**2, 1e-30))
     )
     residual /= np.sqrt(variance)
-    level = np.minimum(ndtr(residual) * _SIDE, _SIDE - 1).astype(np.intp)
-    rest = _tree(x.strips * _SIDE + level, noise, 2 if n_strips == 1 else 1)
-    gaussian = -(residual**2 + np.log(2 * np.pi * variance)) / 2 - y.log_density
-    value = float(weights @ gaussian) - y.correction + rest.value
-    return rest._replace(value=value, local=gaussian + rest.local)
+    squares = residual**2
+    # Far out the density falls as a power, so that a few stray rows cannot swamp the rest.
+    far = squares > _FAR**2
+    squares[far] = _FAR**2 + 4 * np.log(squares[far] / _FAR**2)
+    log_density = -(squares + np.log(2 * np.pi * variance)) / 2
+    return under_model(x, y, ndtr(residual), log_density, noise, 2 if n_strips == 1 else 1)
 
 
 def _tree(cells: IntArray, noise: RowNoise, n_flat_axes: int) -> Dependence:
@@ -140,9 +166,11 @@ def _tree(cells: IntArray, noise: RowNoise, n_flat_axes: int) -> Dependence:
     for (mass, square), (children, _) in zip(pyramid[:0:-1], pyramid[-2::-1], strict=True):
         count = mass**2 / np.maximum(square * clumping, 1e-300)
         active &= count >= _SPLIT_AT
-        # Three degrees of freedom for each split, with the correction of Williams (1976).
-        excess = float((1.5 * mass[active] / count[active] * (1 + 5 / 6 / count[active])).sum())
-        n_cells += 3 * int(active.sum())
+        # A degree of freedom for each filled child but one, with the correction of Williams (1976).
+        occupied = (children > 0).reshape(len(mass), 2, -1, 2).sum(axis=(1, 3))
+        freedom, count = occupied[active] - 1, count[active]
+        excess = float((freedom * mass[active] / (2 * count) * (1 + 5 / 6 / count)).sum())
+        n_cells += int(freedom.sum())
         active = _doubled(active)
         step = np.zeros(children.shape)
         filled = active & (children > 0)

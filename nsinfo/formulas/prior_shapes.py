@@ -178,7 +178,7 @@ def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator
         yield model("gamma", 0.01, log_flat, 2 * y, 2 * x)
     if "tails" in cells:
         offset, z = cells["tails"][:2]
-        cosh = np.cosh(z)
+        cosh = np.cosh(np.clip(z, -300, 300))
         terms = (2 * np.log(cosh), np.tanh(z) / cosh, 1 / cosh**2)
         yield model("heavy-tailed", 0.03, offset - np.log(cosh), *terms)
     yield model("beta", 0.02, flat, np.log(place), np.log1p(-np.minimum(place, 1 - 1e-16)))

@@ -17,7 +17,13 @@ from nsinfo.statistics.parameters.fitting import PriorColumn, fitted
 from nsinfo.statistics.parameters.given import Given
 from nsinfo.statistics.parameters.monotone import monotone_in
 from nsinfo.statistics.parameters.prior_links import Links
-from nsinfo.statistics.parameters.reference import Reference, of_integers, stated, through_rows
+from nsinfo.statistics.parameters.reference import (
+    Errors,
+    Reference,
+    of_integers,
+    stated,
+    through_rows,
+)
 from nsinfo.statistics.parameters.remarks import Remarks
 from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, prior_samples
 
@@ -209,13 +215,16 @@ class Priors:
             return
         leader, x = self.references[best], self.columns[best].values
         masses = (leader.below(x), leader.above(x))[:: 1 if self.leaders[name][best] else -1]
-        own_x, leader_x, errors = column.values[column.order], x[column.order], leader.errors
+        if errors := leader.errors:
+            rows, step = self.columns[best].order, 1 if self.leaders[name][best] else -1
+            edges = np.interp(errors.inner_edges, x[rows], np.sort(column.values[rows])[::step])
+            errors = Errors(edges[::step], errors.draws[::step])
         self.references[name] = through_rows(
             "transformed",
             f"from that of {best}",
             column,
             *masses,
-            errors=errors and (lambda at: errors(np.interp(at, own_x, leader_x))),
+            errors=errors,
             samples=leader.samples,
             settled=leader.settled,
             covered=leader.covered,
@@ -227,7 +236,7 @@ class Priors:
         reference = self.references[name]
         if reference.errors is None:
             return 0.0
-        return float(reference.errors(reference.quantile(np.linspace(0.02, 0.98, 25))).std())
+        return float(reference.errors.at(reference.quantile(np.linspace(0.02, 0.98, 25))).std())
 
 
 def _outside(column: Column, support: tuple[float, float]) -> int:

@@ -11,7 +11,6 @@ import numpy as np
 
 from nsinfo.base.types import Array, IntArray
 
-
 _FEW_LEVELS = 64
 _ROWS_PER_LEVEL = 20
 

@@ -9,13 +9,13 @@ from nsinfo.base.types import Array
 from nsinfo.formulas.copula import representative_rows
 from nsinfo.formulas.row_noise import RowNoise
 from nsinfo.statistics.parameters.column import Column
+from nsinfo.statistics.parameters.coordinates import linked_clusters
 from nsinfo.statistics.parameters.curve import is_logarithmic
 from nsinfo.statistics.parameters.fitting import PriorColumn, fitted
 from nsinfo.statistics.parameters.joint_results import Combination
 from nsinfo.statistics.parameters.remarks import Remarks
 from nsinfo.statistics.parameters.samples import Samples
 from nsinfo.statistics.parameters.study import Study
-from nsinfo.statistics.parameters.together import linked_clusters
 
 _PRIOR_DRAWS = 40_000
 # Terms that move a combination by less than this share of its posterior width are dropped.
@@ -37,7 +37,10 @@ def best_combinations(
     for rows in (prior, posterior):
         rows[logs] = np.log(np.maximum(rows[logs], 1e-300))
 
-    weights = study.noise.weights
+    weights, units = study.noise.weights, np.ptp(prior, axis=1)
+    # In these units no square overflows.
+    prior, posterior = prior / units[:, None], posterior / units[:, None]
+
     centre = posterior @ weights
     covariance = np.atleast_2d(np.cov(posterior, aweights=weights, ddof=0))
     prior_covariance = np.atleast_2d(np.cov(prior, aweights=prior_noise.weights, ddof=0))
@@ -55,8 +58,13 @@ def best_combinations(
         marginal = None
         if own := PriorColumn.of(samples, column, rng):
             marginal, _ = study.measure(column, fitted(column, own, [], rng, True), own, remarks)
-        coefficients = {term: float(c) for term, c in zip(terms, axis, strict=True) if c}
-        moments = float(axis @ centre), float(np.sqrt(axis @ covariance @ axis))
+        unit = units[axis == 1][0]
+        coefficients = {
+            t: float(c) * (float(unit) / float(u))
+            for t, c, u in zip(terms, axis, units, strict=True)
+            if c
+        }
+        moments = float(unit * (axis @ centre)), float(unit * np.sqrt(axis @ covariance @ axis))
         figures = (marginal.D_KL, marginal.d) if marginal else (None, None)
         found.append(Combination(coefficients, *moments, *figures))
     return sorted(found, key=lambda c: -c.D_KL.value if c.D_KL else np.inf)

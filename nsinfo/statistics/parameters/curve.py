@@ -64,7 +64,8 @@ def curve_of(column: Column, ordered: Ordered, reference: Reference | None) -> C
     at = reference.position(x, upper)
     bounds = (-1.0, 0.0) if upper else (0.0, 1.0)
     information = np.maximum(log_density(at, u, ordered.weights, bounds, ordered.n_eff), _FLOOR)
-    prior = np.maximum(np.gradient(at, x), 0)
+    slopes = np.maximum(np.diff(at) / np.diff(x), 0)
+    prior = np.interp(x, (x[1:] + x[:-1]) / 2, slopes / slopes.max(initial=1e-300)) * slopes.max()
 
     low, high = _prior_range(reference, x)
     logarithmic = is_logarithmic(reference)

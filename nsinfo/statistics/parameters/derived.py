@@ -17,8 +17,10 @@ _WITHOUT_PRIOR = 1e-3
 def find_derived(study: Study) -> set[str]:
     """Return the derived columns, where the source does not say which they are."""
     cube = study.run.parameters.cube_values
+    # A sampler gives a value to each of its own parameters.
+    holed = set(study.remarks.subjects.get("missing-values", ()))
     if cube is not None and cube.shape[1] >= len(study.columns):
-        return set()
+        return holed
 
     def plainness(name: str) -> int:
         reference = study.priors.references.get(name)
@@ -26,7 +28,7 @@ def find_derived(study: Study) -> set[str]:
             return 2
         return 0 if reference.settled else 1
 
-    return redundant(study, sorted(study.columns, key=plainness))
+    return holed | redundant(study, sorted(study.columns, key=plainness))
 
 
 def redundant(study: Study, names: Sequence[str]) -> set[str]:

@@ -16,6 +16,7 @@ from nsinfo.formulas.uniformity import polynomials
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.reference import (
     N_ERRORS,
+    Errors,
     PriorSource,
     Reference,
     of_masses,
@@ -25,7 +26,7 @@ from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, rows_of
 
 MIN_PRIOR_SAMPLES = 20
 # Against a uniform prior. Nobody chose the prior of a derived parameter, so it is seldom standard.
-_SMOOTH_ODDS = {False: 0.12, True: 1.2}
+_SMOOTH_ODDS = {False: 0.2, True: 1.5}
 _SUBDIVISIONS = 16
 _MAX_LEVELS = 400
 _MAX_FREE_LEVELS = 100
@@ -119,7 +120,6 @@ def fitted(
         fits += fit([Model("frequencies", 0.1, flat, s * unit) for s in (0.3, 1, 3)], counts)
     found = average(fits, N_ERRORS, rng)
 
-    centres = (edges[1:] + edges[:-1]) / 2
     nodes, masses = (
         (edges, np.exp(found.log_mass)) if stepped else _subdivided(edges, found.log_mass)
     )
@@ -128,7 +128,7 @@ def fitted(
         _description(found, edges, column),
         nodes,
         masses,
-        errors=lambda x: found.errors[np.clip(np.searchsorted(edges, x) - 1, 0, centres.size - 1)],
+        errors=Errors(edges[1:-1], found.errors),
         samples=prior.samples,
         settled=found.best.model.fixed and found.probability > 0.5 and not atoms,
         covered=prior.covered,
@@ -159,7 +159,8 @@ def _description(found: Average, edges: Array, column: Column) -> str:
         centres, mass = (edges[1:] + edges[:-1]) / 2, np.exp(found.best.log_mass)
         centres = centres if name == "normal" else np.log(np.abs(centres))
         mean = float(mass @ centres)
-        spread = float(np.sqrt(mass @ (centres - mean) ** 2))
+        span = float(np.ptp(centres))
+        spread = span * float(np.sqrt(mass @ ((centres - mean) / span) ** 2))
         return f"{name}({_rounded(mean, spread)}, {spread:.2g})"
     scale = (edges[-1] - edges[0]) / 3
     ends = [f"{x:.2g}" if "log" in name else _rounded(x, scale) for x in edges[[0, -1]]]
@@ -206,12 +207,12 @@ def _with_atoms(
     shifts = rng.standard_normal((every.size, N_ERRORS)) / np.sqrt(n_eff * every)[:, None]
     shifts -= every @ shifts
 
-    def errors(values: Array) -> Array:
-        assert smooth.errors is not None
-        at = (values[:, None] >= left) & (values[:, None] <= right)
-        elsewhere = smooth.errors(values) + shifts[-1]
-        return np.asarray(np.where(at.any(axis=1)[:, None], at @ shifts[:-1], elsewhere))
-
+    assert smooth.errors is not None
+    edges = np.unique(np.concatenate([smooth.errors.inner_edges, left, right]))
+    tops = np.append(edges, np.inf)
+    at = (tops[:, None] > left) & (tops[:, None] <= right)
+    elsewhere = smooth.errors.at(tops) + shifts[-1]
+    errors = Errors(edges, np.where(at.any(axis=1)[:, None], at @ shifts[:-1], elsewhere))
     text = f"{smooth.description}, with {masses.sum():.0%} at fixed values"
     table = tabulated(smooth.source, text, x, below, 1 - below)
     return replace(

@@ -32,7 +32,7 @@ def measure_group(maker: PairMaker, title: str, members: Sequence[str], remarks:
     if not maker.joint_prior_known(names):
         remarks.add("joint-prior-unknown", title)
         return group
-    together = Together(study, names, remarks)
+    together = Together(maker, names, remarks)
     if not together.resolved:
         remarks.add("low-ess", title)
         return group

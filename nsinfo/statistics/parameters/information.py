@@ -91,7 +91,8 @@ def parameter_information(
         derived = frozenset(find_derived(study))
         study.remarks.add("derived-detected", *(name for name in run.names if name in derived))
 
-    shares, remainder, forbidden = _divide(study, derived)
+    maker = PairMaker(study, derived)
+    shares, remainder, forbidden = _divide(maker)
     for name, marginal in study.marginals.items():
         study.marginals[name] = replace(marginal, derived=name in derived, share=shares.get(name))
     result = ParameterInformation(
@@ -99,7 +100,7 @@ def parameter_information(
         study.totals.D_KL,
         remainder,
         forbidden,
-        PairMaker(study, derived),
+        maker,
         name=run.name,
         findings=worst_first([*run.findings, *study.remarks.findings()]),
     )
@@ -107,16 +108,15 @@ def parameter_information(
     return result
 
 
-def _divide(
-    study: Study, derived: frozenset[str]
-) -> tuple[dict[str, Estimate], Estimate | None, Estimate | None]:
+def _divide(maker: PairMaker) -> tuple[dict[str, Estimate], Estimate | None, Estimate | None]:
     """Return the shares, what they leave of the total, and the part of it that a cut hides."""
+    study, derived = maker.study, maker.derived
     sampled = {name: m for name, m in study.marginals.items() if name not in derived}
     shares = {name: m.D_KL for name, m in sampled.items() if m.verdict == "fixed" and m.D_KL}
     names = [name for name in sampled if name in study.measured]
     if not names:
         return shares, None, None
-    together = Together(study, names, study.remarks)
+    together = Together(maker, names, study.remarks)
     if not together.resolved:
         study.remarks.add("low-ess", "the correlations, on which the shares rest")
         return {}, None, None

@@ -40,6 +40,10 @@ class Binned:
     prior_errors: Array
     n_eff: float
 
+    def noise(self, weights: Array) -> float:
+        """Return the part of the variance of `local` that is noise."""
+        return float(weights @ np.square(self.local - weights @ self.local)) - self.values[1] / 2
+
     def influences(self, weights: Array) -> tuple[Array, Array]:
         """Return the change in D_KL and in d per unit of mass added at each row."""
         centred = self.local - weights @ self.local
@@ -103,7 +107,7 @@ def against_reference(ordered: Ordered, reference: Reference, noise: RowNoise) -
         return binned
     middles = np.cumsum(mass) - mass / 2
     used = mass > 0
-    shifts, mass = -reference.errors(ordered.quantile(middles[used])), mass[used]
+    shifts, mass = -reference.errors.at(ordered.quantile(middles[used])), mass[used]
     centred = binned.local[ordered.rows[starts[used]]]
     centred = centred - mass @ centred
     errors = np.array([mass @ shifts, 4 * (mass * centred) @ shifts])

@@ -11,6 +11,8 @@ from nsinfo.statistics.parameters.column import Column
 Key = TypeVar("Key")
 
 _SCREENED_ROWS = 48
+# How far a text file could have moved a value, relative to its size.
+_ROUNDING = 1e-6
 
 
 def monotone_in(
@@ -25,22 +27,17 @@ def monotone_in(
     rows = np.unique(np.linspace(0, size - 1, _SCREENED_ROWS).astype(np.intp))
     table = np.array([column.raw[rows] for column in columns.values()])
     table[~np.isfinite(table)] = np.nan
-    slack = np.array([[_slack(column)] for column in columns.values()])
+    slack = _ROUNDING * np.abs(table)
     for key, values in inputs.items():
         usable = np.flatnonzero(np.isfinite(values[rows]))
-        steps = np.diff(table[:, usable[np.argsort(values[rows][usable])]], axis=1)
-        for rises, against in ((True, steps < -slack), (False, steps > slack)):
+        order = usable[np.argsort(values[rows][usable])]
+        steps, room = np.diff(table[:, order], axis=1), slack[:, order[1:]]
+        for rises, against in ((True, steps < -room), (False, steps > room)):
             for position in np.flatnonzero(~against.any(axis=1)):
                 column = listed[position]
                 if column.raw is not values and _follows(column, values, rises):
                     found[column.name][key] = rises
     return found
-
-
-def _slack(column: Column) -> float:
-    """Return how far rounding in a text file could have moved a value."""
-    ends = column.raw[column.order[[0, -1]]]
-    return float(min(1e-6 * np.abs(ends).max(), 1e-4 * np.ptp(ends)))
 
 
 def _follows(column: Column, values: Array, rises: bool) -> bool:
@@ -50,5 +47,12 @@ def _follows(column: Column, values: Array, rises: bool) -> bool:
     keys, own = values[rows] if rises else -values[rows], column.raw[rows]
     if (np.diff(keys) > 0).all():
         return True
-    own = own[np.argsort(keys)]
-    return bool((np.maximum.accumulate(own) - own).max() <= _slack(column))
+    slack = np.minimum(
+        _ROUNDING * np.abs(own), 1e-3 * (own[rows.size * 3 // 4] - own[rows.size // 4])
+    )
+    order = np.argsort(keys, kind="stable")
+    # Rows that tie in the input must tie here too, or it does not determine this column.
+    tied = np.diff(keys[order]) == 0
+    own, slack = own[order], slack[order]
+    rising = (np.maximum.accumulate(own) - own <= slack).all()
+    return bool(rising and (np.diff(own) > 10 * slack[1:])[tied].sum() <= 0.01 * rows.size)

@@ -1,5 +1,6 @@
 """The information in two parameters together, and their mutual information."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,18 +9,24 @@ import numpy as np
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas import copula
-from nsinfo.formulas.mutual_information import TRIAL_ROWS, Dependence, View, mutual_information
-from nsinfo.statistics.parameters.derived import redundant
-from nsinfo.statistics.parameters.joint_results import Pair
-from nsinfo.statistics.parameters.measure import against_flat
-from nsinfo.statistics.parameters.remarks import Remarks
-from nsinfo.statistics.parameters.study import Study
-from nsinfo.statistics.parameters.together import (
+from nsinfo.formulas.mutual_information import (
+    TRIAL_ROWS,
+    Dependence,
+    View,
+    mutual_information,
+    under_model,
+)
+from nsinfo.statistics.parameters.coordinates import (
     linked_clusters,
     prior_scores,
     prior_shares,
     unwrapped_ranks,
 )
+from nsinfo.statistics.parameters.derived import redundant
+from nsinfo.statistics.parameters.joint_results import Pair
+from nsinfo.statistics.parameters.measure import Ordered, against_flat
+from nsinfo.statistics.parameters.remarks import Remarks
+from nsinfo.statistics.parameters.study import Study
 
 MIN_SAMPLES = 200
 # Nats found at the finest scale that the samples resolve, beyond which more must lie below it.
@@ -52,7 +59,8 @@ class PairMaker:
             remarks.add("low-ess", subject)
             return blank
 
-        found = mutual_information(views[0], views[1], self.study.noise, self._trial[1])
+        others = [*self._within_cut(names, views[0][1], views[1][1]), *self._by_level(names)]
+        found = mutual_information(views[0], views[1], self.study.noise, self._trial[1], others)
         if parent := self._parent(names, found):
             remarks.add("same-parameter", subject)
             whole = self.study.marginals[parent]
@@ -104,9 +112,40 @@ class PairMaker:
                     return parent
         return None
 
+    def _within_cut(self, names: list[str], x: View, y: View) -> Iterator[Dependence]:
+        """Yield the estimate that knows the prior's sharp edge, which no count would resolve."""
+        for links, _ in linked_clusters(self.study, names):
+            if region := links.outline(names[0], names[1]):
+                first, second = (self.study.columns[name].values for name in names)
+                weights = self.study.noise.weights
+                unit = weights @ (y.values * (second - weights @ second))
+                log_density = np.log(unit / region.chord(first))
+                yield under_model(x, y, region.height(first, second), log_density, self.study.noise)
+
+    def _by_level(self, names: list[str]) -> Iterator[Dependence]:
+        """Yield the estimate from the other's ranks at each level of a discrete parameter."""
+        study = self.study
+        for name, other in (names, names[::-1]):
+            levels, ordered = study.columns[name].levels, study.ordered(study.columns[other])
+            if levels is None or levels.size * MIN_SAMPLES > 4 * ordered.n_eff:
+                continue
+            level = np.searchsorted(levels, study.columns[name].raw[ordered.rows]).clip(
+                0, levels.size - 1
+            )
+            mass = np.bincount(level, ordered.weights)
+            order = np.argsort(level, kind="stable")
+            u = ((np.cumsum(mass) - mass)[level] + mass[level] * ordered.ranks)[order]
+            row = Ordered(ordered.rows[order], u, ordered.weights[order], ordered.clumping)
+            found = against_flat(u, (0.0, 1.0), row, study.noise)[0]
+            # Ranks have less noise than was allowed for: none, if the levels do not overlap.
+            noise = found.noise(study.noise.weights)
+            yield Dependence(found.values[0], found.local, noise, max(noise, 0) / 4)
+
     def _view(self, name: str) -> tuple[View, View] | None:
         if name not in self._views:
-            enough = (self.study.marginals[name].n_eff or 0) >= MIN_SAMPLES
+            study = self.study
+            drawable = study.marginals[name].make_curve is not None
+            enough = drawable and study.ordered(study.columns[name]).n_eff >= MIN_SAMPLES
             self._views[name] = self._make_views(name) if enough else None
         return self._views[name]
 
@@ -140,7 +179,7 @@ class PairMaker:
         for name in names:
             own = study.measured[name]
             local = local + own.local
-            noise += 2 * float(weights @ np.square(own.local - weights @ own.local)) - own.values[1]
+            noise += 2 * own.noise(weights)
         for links, cluster in linked_clusters(study, names):
             prior = links.flat_log_ratio(*cluster)
             if prior is None:

@@ -167,7 +167,5 @@ class Links:
         ratio = np.log(regions[0].left[-1] * regions[1].left[-1]) / 2
         for region, along in zip(regions, (name, other), strict=True):
             assert region is not None
-            chord = region.top - region.bottom
-            at_rows = np.interp(self.columns[along].values, region.x, chord)
-            ratio = ratio - np.log(np.maximum(at_rows, 1e-3 * chord.max()))
+            ratio = ratio - np.log(region.chord(self.columns[along].values))
         return np.asarray(ratio)

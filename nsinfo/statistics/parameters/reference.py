@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,10 +15,21 @@ from nsinfo.statistics.parameters.samples import Samples
 PriorSource: TypeAlias = Literal[
     "given", "declared", "unit cube", "given samples", "own samples", "transformed"
 ]
-Curve: TypeAlias = Callable[[Array], Array]
+Function: TypeAlias = Callable[[Array], Array]
 
 N_ERRORS = 250
 _MAX_INTEGERS = 100_000
+
+
+class Errors(NamedTuple):
+    """Cells × `N_ERRORS` draws of the error of a log density, and the edges between the cells."""
+
+    inner_edges: Array
+    draws: Array
+
+    def at(self, x: Array) -> Array:
+        """Return the draws at each value."""
+        return np.asarray(self.draws[np.searchsorted(self.inner_edges, x)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +41,7 @@ class Reference:
     below, above, quantile
         The prior mass on either side of a value, and the value at a mass.
     errors
-        For a prior that was estimated: values × `N_ERRORS` draws of the error of its log density.
+        What is unknown about a prior that was estimated.
     samples
         The samples from which it was estimated.
     settled
@@ -42,10 +54,10 @@ class Reference:
 
     source: PriorSource
     description: str
-    below: Curve
-    above: Curve
-    quantile: Curve
-    errors: Curve | None = None
+    below: Function
+    above: Function
+    quantile: Function
+    errors: Errors | None = None
     samples: Samples | None = None
     settled: bool = True
     covered: float = 1.0
@@ -64,11 +76,15 @@ def tabulated(
     return Reference(
         source,
         description,
-        lambda values: np.interp(values, x, below),
-        lambda values: np.interp(values, x, above),
-        lambda q: np.interp(q, below, x),
+        partial(_linear, x, below),
+        partial(_linear, x, above),
+        partial(_linear, below, x),
         **more,
     )
+
+
+def _linear(x: Array, y: Array, at: Array) -> Array:
+    return np.asarray(np.interp(at, x, y))
 
 
 def of_masses(

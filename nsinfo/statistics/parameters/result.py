@@ -135,6 +135,10 @@ class ParameterInformation(Result):
 
     def groups(self, groups: Mapping[str, Iterable[str]], *, rest: str | None = None) -> Groups:
         """Return the D_KL and d of each named group; `rest` names one of all other sampled ones."""
+        if not isinstance(groups, Mapping):
+            raise InputError('groups maps titles to names, such as {"dark energy": ["w0", "wa"]}')
+        if rest in groups:
+            raise InputError(f"a group and the rest have the same name, {rest!r}; rename one")
         members = {title: self._names(names) for title, names in groups.items()}
         if rest is not None:
             taken = {name for names in members.values() for name in names}

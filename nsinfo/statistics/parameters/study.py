@@ -10,6 +10,7 @@ from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.row_noise import RowNoise, tied_normals
 from nsinfo.run.record import Run
+from nsinfo.statistics.analyze import TOO_FEW_SAMPLES
 from nsinfo.statistics.draws import Totals
 from nsinfo.statistics.parameters.choice import Priors
 from nsinfo.statistics.parameters.column import Column
@@ -146,10 +147,15 @@ class Study:
     ) -> tuple[Marginal, Binned | None]:
         """Return the information about any column, or say in `remarks` why there is none."""
         name, ordered = column.name, self.ordered(column)
-        found = Marginal(name, n_eff=ordered.n_eff)
+        n_eff = ordered.n_eff
+        if self.noise.chained:
+            # A chain fills in a histogram's detail faster than it finds the histogram's place.
+            ranks = ordered.by_row(ordered.ranks, column.raw.size, 0.5)
+            n_eff = min(n_eff, self.noise.effective_size(ranks))
+        found = Marginal(name, n_eff=n_eff)
         if reference:
             found = replace(found, prior_source=reference.source, prior=reference.description)
-        if ordered.n_eff < MIN_SAMPLES:
+        if ordered.n_eff < MIN_SAMPLES or n_eff < TOO_FEW_SAMPLES:
             remarks.add("low-ess", name)
             return found, None
         if _too_rounded(column, prior):

@@ -9,21 +9,34 @@ import numpy as np
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
 from nsinfo.formulas import copula
-from nsinfo.statistics.parameters.prior_links import Links
+from nsinfo.statistics.parameters.coordinates import (
+    linked_clusters,
+    prior_scores,
+    prior_shares,
+    unwrapped_ranks,
+)
+from nsinfo.statistics.parameters.pairs import PairMaker
 from nsinfo.statistics.parameters.remarks import Remarks
 from nsinfo.statistics.parameters.study import Study
 
 # Correlations need this many effective samples for each parameter.
 _SAMPLES_EACH = 10
+# The share of a degeneracy's variance that may be noise in the scores.
+_BLURRED = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Together:
     """Parameters of a study that all have marginals, and of which none determines another."""
 
-    study: Study
+    maker: PairMaker
     names: Sequence[str]
     remarks: Remarks
+
+    @property
+    def study(self) -> Study:
+        """The run's marginals."""
+        return self.maker.study
 
     @property
     def resolved(self) -> bool:
@@ -32,15 +45,21 @@ class Together:
         return bool(n_eff >= _SAMPLES_EACH * len(self.names))
 
     @cached_property
+    def _scores_and_noise(self) -> tuple[Array, Array]:
+        study = self.study
+        scores, noise = np.zeros((len(self.names), study.noise.weights.size)), []
+        for row, name in zip(scores, self.names, strict=True):
+            ordered, n_eff = study.ordered(study.columns[name]), study.marginals[name].n_eff or 1
+            ranks = unwrapped_ranks(study, name, spread=False)
+            rough = copula.standardised(copula.normal_scores(ranks), ordered.weights)
+            row[ordered.rows], steady = copula.steadied(rough, ordered.x, ordered.weights, n_eff)
+            noise.append(0.0 if steady else 2 / n_eff)
+        return scores, np.array(noise)
+
+    @property
     def scores(self) -> Array:
         """The posterior's normal scores, parameters × rows."""
-        study = self.study
-        scores = np.zeros((len(self.names), study.noise.weights.size))
-        for row, name in zip(scores, self.names, strict=True):
-            ordered = study.ordered(study.columns[name])
-            in_order = copula.normal_scores(unwrapped_ranks(study, name, spread=False))
-            row[ordered.rows] = copula.standardised(in_order, ordered.weights)
-        return scores
+        return self._scores_and_noise[0]
 
     @cached_property
     def correlation(self) -> Array:
@@ -55,19 +74,43 @@ class Together:
         shares = {name: self.study.marginals[name].D_KL for name in self.names}
         extra = dict.fromkeys(self.names, 0.0) if len(self.names) == 1 else self._posterior_shares()
         prior = prior_shares(self.study, self.names, self.remarks)
+        for (first, second), excess in self._at_cuts().items():
+            prior[first], prior[second] = prior[first] - excess / 2, prior[second] - excess / 2
         return {
             name: D_KL + extra[name] - prior.get(name, 0.0)
             for name, D_KL in shares.items()
             if D_KL is not None
         }
 
+    def _at_cuts(self) -> dict[tuple[str, str], Estimate]:
+        """Return what the copula misses of each pair under a cut.
+
+        The prior's dependence is taken off in full there, so the posterior's must be counted so.
+        """
+        missed = {}
+        for links, (first, second, *more) in linked_clusters(self.study, self.names):
+            if more or links.flat_log_ratio(first, second) is None:
+                continue
+            if mutual := self.maker.pair(first, second, self.remarks).mutual_information:
+                i, j = self.names.index(first), self.names.index(second)
+                (x, y), rho = self.scores[[i, j]], self.correlation[i, j]
+                influence = (rho * x * y - rho**2 * (x * x + y * y) / 2) / (1 - rho**2)
+                missed[first, second] = mutual - self.study.estimate(
+                    -np.log1p(-(rho**2)) / 2, influence
+                )
+        return missed
+
     def _posterior_shares(self) -> dict[str, Estimate]:
         study, noise = self.study, self.study.noise
         values, gradients, unsure = copula.correlation_shares(self.correlation)
+        blurred = self._scores_and_noise[1] * np.diag(
+            np.linalg.pinv(self.correlation, hermitian=True)
+        )
+        if blurred.sum() > _BLURRED:
+            self.remarks.add(
+                "fine-structure", *np.array(self.names)[blurred > blurred.max() / 4].tolist()
+            )
         blocks = noise.product_sums(self.scores, self.correlation)
-        # To first order the variances are held at 1, so their noise is taken out of each product.
-        variances = np.einsum("bii->bi", blocks)
-        blocks = blocks - self.correlation * (variances[:, :, None] + variances[:, None, :]) / 2
         sketches = blocks.reshape(len(blocks), -1) @ gradients.reshape(len(values), -1).T
         stretch = self._stretch(blocks)
         draws = stretch * study.normals @ sketches
@@ -102,57 +145,3 @@ class Together:
             Estimate(joint - apart, np.full(self.study.n_draws, joint - apart)),
         )
         return total - min(total.value, 0.0)
-
-
-def unwrapped_ranks(study: Study, name: str, spread: bool = True) -> Array:
-    """Return posterior quantiles in order of value; with `spread` off, those of each level.
-
-    For a peak that straddles the ends of an angle, they start in the gap beyond it.
-    """
-    column, reference = study.columns[name], study.priors.references.get(name)
-    ordered = study.ordered(column)
-    if column.levels is not None and not spread:
-        return copula.mid_ranks(
-            column.raw[ordered.rows], ordered.weights, np.arange(ordered.x.size)
-        )
-    if reference is None or column.levels is not None:
-        return ordered.ranks
-    u = reference.below(ordered.quantile(np.arange(1, 20) / 20))
-    gaps = np.diff(u, prepend=0, append=1)
-    both_ends = max(gaps[0], gaps[-1]) < 4 * gaps.min()
-    widest = int(gaps.argmax())
-    if not (gaps[widest] > 0.15 and 0 < widest < 19 and (reference.periodic or both_ends)):
-        return ordered.ranks
-    cut = reference.quantile(np.array([u[widest] - gaps[widest] / 2]))
-    after = min(int(np.searchsorted(ordered.x, cut[0])), ordered.x.size - 1)
-    return np.asarray((ordered.ranks - ordered.ranks[after] + ordered.weights[after] / 2) % 1)
-
-
-def prior_scores(study: Study, names: Sequence[str]) -> Array:
-    """Return the posterior's rows as normal scores of the prior, parameters × rows."""
-    masses = [study.priors.references[name].below(study.columns[name].values) for name in names]
-    return copula.normal_scores(np.array(masses))
-
-
-def linked_clusters(study: Study, names: Sequence[str]) -> list[tuple[Links, list[str]]]:
-    """Return the sets of these parameters that the prior links, with the samples that show it."""
-    members: dict[Links, list[str]] = {}
-    for name in names:
-        if links := study.priors.links_of(name):
-            members.setdefault(links, []).append(name)
-    return [
-        (links, cluster) for links, group in members.items() for cluster in links.clusters(group)
-    ]
-
-
-def prior_shares(study: Study, names: Sequence[str], remarks: Remarks) -> dict[str, Estimate]:
-    """Return each linked parameter's share of the dependence that the prior already had."""
-    shares: dict[str, Estimate] = {}
-    for links, cluster in linked_clusters(study, names):
-        rng = study.generator("links", *sorted(cluster))
-        values, unsure, gaussian = links.expected(cluster, prior_scores(study, cluster), rng)
-        draws = values + rng.standard_normal((study.n_draws, len(unsure))) @ unsure
-        shares |= {n: Estimate(v, d) for n, v, d in zip(cluster, values, draws.T, strict=True)}
-        if gaussian:
-            remarks.add("gaussian-prior-copula", *cluster)
-    return shares
