@@ -9,9 +9,33 @@ from typing import TYPE_CHECKING, Any
 from nsinfo.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from nsinfo import divergence as divergence
+    from nsinfo import plot as plot
     from nsinfo.adapters.arrays import from_arrays as from_arrays
     from nsinfo.adapters.load import load as load
+    from nsinfo.base.errors import InputError as InputError
+    from nsinfo.base.errors import NsinfoWarning as NsinfoWarning
+    from nsinfo.base.estimate import Estimate as Estimate
+    from nsinfo.base.findings import Finding as Finding
+    from nsinfo.grids.grid import grid as grid
+    from nsinfo.grids.result import Grid as Grid
+    from nsinfo.live import live_view as live_view
+    from nsinfo.reports.report import report as report
+    from nsinfo.run.prior import Prior as Prior
+    from nsinfo.run.record import Run as Run
     from nsinfo.statistics.analyze import analyze as analyze
+    from nsinfo.statistics.compare import compare as compare
+    from nsinfo.statistics.comparison import Comparison as Comparison
+    from nsinfo.statistics.diagnose import Diagnosis as Diagnosis
+    from nsinfo.statistics.diagnose import diagnose as diagnose
+    from nsinfo.statistics.parameters import ParameterInformation as ParameterInformation
+    from nsinfo.statistics.parameters import parameter_information as parameter_information
+    from nsinfo.statistics.reweight import reweight as reweight
+    from nsinfo.statistics.summary import Summary as Summary
+    from nsinfo.statistics.temperature import TemperatureCurve as TemperatureCurve
+    from nsinfo.statistics.temperature import temperature_curve as temperature_curve
+    from nsinfo.statistics.tension import Tension as Tension
+    from nsinfo.statistics.tension import tension as tension
 
 _HOMES = {
     "adapters.arrays": ["from_arrays"],
@@ -38,7 +62,8 @@ _HOMES = {
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
 _SUBPACKAGES = ("divergence", "plot")
 
-__all__ = sorted([*_MODULE_OF, *_SUBPACKAGES])
+if not TYPE_CHECKING:
+    __all__ = sorted([*_MODULE_OF, *_SUBPACKAGES])
 
 
 def __getattr__(name: str) -> Any:
@@ -50,4 +75,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_MODULE_OF, *_SUBPACKAGES, "__version__"]

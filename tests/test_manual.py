@@ -61,7 +61,7 @@ def test_the_demo_likelihoods_match_quadrature(truth):
 
 
 def test_the_complete_study(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["desi_study.py", str(tmp_path), "--nlive", "120"])
+    monkeypatch.setattr(sys, "argv", ["desi_study.py", str(tmp_path), "--nlive", "250"])
     runpy.run_path(str(ROOT / "examples/desi_study.py"), run_name="__main__")
     assert "are in strong tension" in capsys.readouterr().out
     assert (tmp_path / "models.tex").read_text().count("w0wa") >= 2
@@ -70,6 +70,6 @@ def test_the_complete_study(tmp_path, monkeypatch, capsys):
 def test_every_finding_is_explained():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "nsinfo").rglob("*.py"))
     manual = "".join(path.read_text("utf-8") for path in (ROOT / "docs/findings").glob("*.md"))
-    codes = set(re.findall(r'Finding\(\s*"([\w-]+)"', source))
+    codes = set(re.findall(r'(?:Finding|_NoEvidence|unknown)\(\s*"([\w-]+)"', source))
     assert len(codes) > 30
     assert {code for code in codes if f"`{code}`" not in manual} == set()

@@ -106,7 +106,11 @@ class Tension(Result):
         names = [summary.name for summary in self.separate]
         subject = f"{', '.join(names[:-1])} and {names[-1]}"
         if self.sigma is None:
-            sentences = [f"{subject} have no clear constraint in common, so there is no sigma."]
+            unclear = f"have no clear constraint in common (d = {self.d})"
+            sentences = [f"{subject} {unclear}, so there is no sigma."]
+            # A noisy d must not hide a disagreement that the posteriors themselves show.
+            if self.shift is not None and float(self.shift.gaussian_sigma or 0) > _VERDICTS[0][0]:
+                sentences.append(self.shift.reading)
         else:
             verdict = next(words for limit, words in _VERDICTS if self.sigma.value < limit)
             sentences = [f"{subject} {verdict}: {self.sigma} sigma."]
