@@ -84,9 +84,11 @@ def _lean(blocks: _Blocks, weights: Array) -> Array:
     Mass near a block's inner edge must follow that edge when the block is stretched.
     """
     starts, depth = blocks.starts[:-1], blocks.depth
-    outer = np.repeat(depth[starts], np.diff(blocks.starts))
-    middle = (depth[:-1] + depth[1:]) / 2 - outer
-    volume = -np.exp(outer - depth[:-1]) * np.expm1(depth[:-1] - depth[1:])
+    steps = np.diff(depth)
+    middle = depth[:-1] - np.repeat(depth[starts], np.diff(blocks.starts))
+    middle += steps / 2
+    volume = np.exp(-middle)
+    volume *= steps
 
     def centre(mass: Array) -> Array:
         total = np.add.reduceat(mass, starts)

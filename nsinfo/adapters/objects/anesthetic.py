@@ -34,7 +34,7 @@ def read(samples: Any) -> Run:
     if "logL" not in names:
         raise InputError("the samples have no logL column; pass the frame with all its columns")
     own = {
-        name: as_floats(samples.iloc[:, names.index(name)], name)
+        name: as_floats(samples.iloc[:, names.index(name)].to_numpy(), name)
         for name in _BOOKKEEPING
         if name in names
     }
