@@ -1,11 +1,13 @@
 """Which parameters the data taught about, and how much."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.plot import canvas, legends, lettering, marginals, summaries
@@ -17,6 +19,8 @@ from nsinfo.statistics.parameters import ParameterInformation
 # Heights in units of the font size.
 _PAGE, _SPACE, _LABEL, _THINNEST = 60, 0.45, 1.35, 0.5
 _MOST = 200
+# In nats: a hatched part that would be lost in its own outline.
+_UNSEEN = 0.005
 # Colours alone keep this many runs apart in greyscale.
 _DISTINCT_IN_GREY = 3
 
@@ -31,7 +35,10 @@ class _Bar(NamedTuple):
 
     @property
     def correlated(self) -> bool:
-        return bool(self.own and self.whole and self.whole.value != self.own.value)
+        return bool(self.own and self.whole and abs(self.whole.value - self.own.value) > _UNSEEN)
+
+
+_Group: TypeAlias = tuple[str, list[_Bar]]
 
 
 @canvas.kept_inside
@@ -53,18 +60,28 @@ def information_bars(
         One result of `parameter_information`, or a list or mapping of them.
     parameters
         The names to show, in order, derived ones too. By default the sampled parameters, the most
-        informed first, and as many as fit a page.
+        informed first, and as many as fit a page or your axes.
     """
     named = canvas.by_name(results, ParameterInformation, marginals.MAKER)
     runs, em = list(named.values()), canvas.em()
-    groups, hidden = _groups(runs, parameters)
+    groups, rests = _groups(runs, parameters)
+    pitch = lettering.pitch(label for label, _ in groups)
+    tall = _PAGE * em if ax is None else _body(ax, list(named))
+    fitting = _fitting(
+        groups + rests, tall, _LABEL * em if ax is None else lettering.SMALLEST * pitch
+    )
+    hidden = max(len(groups) - fitting, 0) if parameters is None else 0
+    # What the shares leave makes sense only beside all of them.
+    groups = (groups + rests)[: fitting if hidden else None]
     count = sum(len(bars) for _, bars in groups)
     thickness = min(max(24 / count, _THINNEST), 1.0) if len(runs) > 1 else 1.5 - 0.6 * (count > 8)
     entries = _legend(named, any(bar.correlated for _, bars in groups for bar in bars))
     labels = [label for label, _ in groups]
     width = canvas.page_width(lettering.width(labels) + (17 if len(runs) == 1 else 14) * em)
-    key = legends.height([text for _, text in entries], width - lettering.width(labels) - 2 * em)
+    key = legends.height([text for _, text in entries], width)
     body = sum(_height(len(bars), thickness) for _, bars in groups)
+    closest = min(_height(len(bars), thickness) for _, bars in groups) / body * tall
+    size = lettering.tick_size() if ax is None else lettering.size_for(closest / pitch)
     ax = canvas.axes(ax, width=width, height=(max(body, 11 * (count > 3)) + 7.2) * em + key)
 
     top, centres = 0.0, []
@@ -76,7 +93,7 @@ def information_bars(
         for k, bar in enumerate(bars):
             y = centres[-1] + ((len(bars) - 1) / 2 - k) * thickness
             _draw(ax, bar, y, thickness, len(runs))
-    ax.set_yticks(centres, labels)
+    ax.set_yticks(centres, labels, size=size)
     for tick, (_, bars) in zip(ax.get_yticklabels(), groups, strict=True):
         if bars[0].own is None and not bars[0].missing:
             tick.set(color=GREY, style="italic")
@@ -92,8 +109,8 @@ def information_bars(
         shown = [bars[0].own or bars[0].whole for _, bars in groups]
         decimals = lettering.places(shown)
         texts = [lettering.measured(value, decimals) if value else "n/a" for value in shown]
-        summaries.column_of_values(ax, centres, texts)
-    legends.above(ax, entries, over_scale=True)
+        summaries.column_of_values(ax, centres, texts, size=min(size, lettering.small()))
+    legends.above(ax, entries, over_scale=True, in_one_row=len(runs) == 1)
     return ax
 
 
@@ -104,31 +121,40 @@ def _height(n_bars: int, thickness: float) -> float:
 
 def _groups(
     runs: Sequence[ParameterInformation], asked: Sequence[str] | None
-) -> tuple[list[tuple[str, list[_Bar]]], int]:
-    """Return each label with its bars, and the number of parameters left out for lack of room."""
+) -> tuple[list[_Group], list[_Group]]:
+    """Return the parameters' bars, and those of the parts of the total that no parameter has."""
     sampled = marginals.ranked(runs)
     names = sampled if asked is None else marginals.chosen(asked, runs, _MOST)
-    groups: list[tuple[str, list[_Bar]]] = []
-    height = 0.0
+    groups, rests = [], []
     for name in names:
         found = [(i, run[name]) for i, run in enumerate(runs) if name in run]
-        height += _height(len(found), _THINNEST)
-        if asked is None and groups and height > _PAGE:
-            return groups, len(names) - len(groups)
         bars = [
             _Bar(i, nats(m.D_KL, m.units), nats(m.share, m.units), marginals.why_missing(m))
             for i, m in found
         ]
         latex = next((m.label for _, m in found if m.label), None)
         groups.append((lettering.label(name, latex), bars))
-    # What the shares leave makes sense only beside all of them.
     if set(names) >= set(sampled) and all(map(_has_every_share, runs)):
         for part in ("remainder", "forbidden"):
-            rests = [nats(getattr(run, part), run.units) for run in runs]
-            bars = [_Bar(i, None, rest) for i, rest in enumerate(rests) if rest]
+            sizes = [nats(getattr(run, part), run.units) for run in runs]
+            bars = [_Bar(i, None, size) for i, size in enumerate(sizes) if size]
             if bars and (part == "forbidden" or len(sampled) > 1):
-                groups.append((part, bars))
-    return groups, 0
+                rests.append((part, bars))
+    return groups, rests
+
+
+def _body(ax: Axes, names: Sequence[str]) -> float:
+    """Return the height in points that the scales and the legend leave of the caller's axes."""
+    width, height = canvas.room(ax)
+    texts = [*lettering.names(names), "in correlations"]
+    left = height - 7.2 * canvas.em() - legends.height(texts, 0.9 * width)
+    return left if ax.figure.get_layout_engine() else min(left, canvas.size_of(ax)[1])
+
+
+def _fitting(groups: Sequence[_Group], height: float, row: float) -> int:
+    """Return how many groups fit a `height`, if the thinnest needs a `row`; both in points."""
+    needs = np.cumsum([_height(len(bars), _THINNEST) / _LABEL * row for _, bars in groups])
+    return max(int(np.searchsorted(needs, height, side="right")), 1)
 
 
 def _has_every_share(run: ParameterInformation) -> bool:
@@ -143,7 +169,7 @@ def _draw(ax: Axes, bar: _Bar, y: float, thickness: float, n_runs: int) -> None:
     start = bar.own.value if bar.own else 0.0
     if bar.own:
         ax.barh(y, start, height, color=hue, linewidth=0)
-    if bar.whole and bar.whole.value != start:
+    if bar.whole and (bar.correlated or not bar.own):
         look = _hatched(hue) if bar.own else {"facecolor": "white", "edgecolor": hue}
         ax.barh(y, bar.whole.value - start, height, left=start, linewidth=0.5, **look)
     if (end := bar.own or bar.whole) is None:
@@ -155,7 +181,12 @@ def _draw(ax: Axes, bar: _Bar, y: float, thickness: float, n_runs: int) -> None:
         return
     symbol = _symbol(bar.run) if n_runs > _DISTINCT_IN_GREY else {"marker": ""}
     caps = min(2.0, 2.5 * thickness)
-    ax.errorbar(end.value, y, xerr=end.error, color=INK, ls="none", lw=0.7, capsize=caps, **symbol)
+    _, ends, lines = ax.errorbar(
+        end.value, y, xerr=end.error, color=INK, ls="none", lw=0.7, capsize=caps, **symbol
+    ).lines
+    # Black alone is lost on a dark bar.
+    for part in (*lines, *ends):
+        part.set_path_effects([withStroke(linewidth=1.5, foreground="white")])
 
 
 def _hatched(hue: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.transforms import Bbox
 
 from nsinfo.base.errors import InputError
@@ -86,7 +86,7 @@ def kept_inside(draw: Callable[P, Axes]) -> Callable[P, Axes]:
         ax = draw(*args, **kwargs)
         page = ax.figure
         if isinstance(page, Figure) and page.get_layout_engine() is None:
-            limits, outward = page.bbox.padded(-3).extents, np.array([-1, -1, 1, 1])
+            limits, outward = np.array(page.bbox.padded(-3).extents), np.array([-1, -1, 1, 1])
             excess = np.maximum(outward * ((ax.get_tightbbox() or ax.bbox).extents - limits), 0)
             box = Bbox.from_extents(*(ax.bbox.extents - outward * excess))
             if excess.any() and min(box.width, box.height) > 0:
@@ -97,10 +97,19 @@ def kept_inside(draw: Callable[P, Axes]) -> Callable[P, Axes]:
     return drawn
 
 
-def size_of(area: Axes | Figure) -> tuple[float, float]:
+def size_of(area: Axes | Figure | SubFigure) -> tuple[float, float]:
     """Return the width and height in points, as they stand."""
     scale = POINTS_PER_INCH / area.figure.dpi
     return area.bbox.width * scale, area.bbox.height * scale
+
+
+def room(ax: Axes) -> tuple[float, float]:
+    """Return the width and height in points that axes can fill, with all their lettering."""
+    place = ax.get_subplotspec()
+    if place is None:
+        return size_of(ax)
+    (n_rows, n_columns), (width, height) = place.get_gridspec().get_geometry(), size_of(ax.figure)
+    return width * len(place.colspan) / n_columns, height * len(place.rowspan) / n_rows
 
 
 def note(ax: Axes, words: str) -> None:

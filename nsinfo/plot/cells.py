@@ -18,6 +18,7 @@ from nsinfo.plot.palette import GREY, ink_on
 
 # Few enough for the key to be quick as vectors; odd, so that a diverging map has a middle.
 _SHADES = 41
+_CENTRED: dict[str, Any] = {"ha": "center", "linespacing": 1.0}
 
 
 def paint(ax: Axes, numbers: Array, colours: str | Colormap, low: float, high: float) -> QuadMesh:
@@ -58,7 +59,7 @@ def write(ax: Axes, mesh: QuadMesh, numbers: Array, texts: Sequence[Sequence[str
             ink = GREY if np.isnan(value) else ink_on(tuple(colours[i, j]))
             upright = "center" if "\n" in text else "center_baseline"
             # Out of the layout's sight, which hundreds of texts would slow.
-            ax.text(j, i, text, ha="center", va=upright, size=size, color=ink, in_layout=False)
+            ax.text(j, i, text, va=upright, size=size, color=ink, in_layout=False, **_CENTRED)
 
 
 def text_width(texts: Sequence[Sequence[str]]) -> float:
@@ -79,5 +80,5 @@ def key(ax: Axes, mesh: QuadMesh, span: tuple[float, float], side: str, **look: 
     )
     bar.ax.spines["outline"].set_linewidth(0.5)
     if bar.solids is not None:
-        bar.solids.set(edgecolor="face", linewidth=0.2)  # hides the seams between shades
+        bar.solids.set(edgecolor="face", linewidth=0.5)  # hides the seams between shades
     return bar

@@ -27,6 +27,8 @@ _LEAST_INFORMATION = -2.0
 # A posterior that spans this share of its prior needs no close-up.
 _WHOLE = 0.5
 _MOST = 100
+# In font sizes: the height of a page, and the least for a row of panels.
+_PAGE, _LOWEST = 72, 11.3
 
 
 def prior_posterior(
@@ -44,34 +46,52 @@ def prior_posterior(
     Parameters
     ----------
     parameters
-        The names to show, derived ones too. By default the sampled parameters, or the 30 most
-        informed of them.
+        The names to show, derived ones too. By default the sampled parameters, or the most
+        informed of them that fit a page (30) or your figure.
     """
     canvas.require(result, ParameterInformation, marginals.MAKER)
     if parameters is None:
         names = marginals.leading(result)
     else:
         names = marginals.chosen(parameters, [result], _MOST)
-    shown, em = [result[name] for name in names], canvas.em()
-    labels = [lettering.label(marginal.name, marginal.label, wrap=True) for marginal in shown]
-    least = max(9.5 * em, lettering.width(labels, em) + 0.5 * em)
+    labels = {name: lettering.label(name, result[name].label, wrap=True) for name in names}
+    em = canvas.em()
+    least = max(
+        lettering.width(labels.values(), em) + 0.5 * em,
+        lettering.width(["10.00 ± 0.00 nats"], lettering.small()) + 1.5 * em,
+        9.5 * em,
+    )
     if fig is None:
         width = canvas.page_width(3 * em + least * (len(names) if len(names) != 4 else 2))
     else:
         width = canvas.size_of(fig)[0]
-    n_rows = -(-len(names) // max(int((width - 3 * em) / least), 1))
+    across = max(int((width - 3 * em) / least), 1)
+    if fig is None:
+        down = int((_PAGE - 2) / _LOWEST)
+    else:
+        down = max(int((canvas.size_of(fig)[1] / em - 3.5) / _LOWEST), 1)
+    if parameters is None:
+        names = marginals.leading(result, min(across * down, marginals.PER_PAGE))
+    n_rows = -(-len(names) // across)
+    if fig is not None:  # a panel should not be taller than it is wide
+        square = round(math.sqrt(len(names) * canvas.size_of(fig)[1] / width))
+        n_rows = max(n_rows, min(square, down))
     n_columns = -(-len(names) // n_rows)
-    height = n_rows * (17 if len(names) == 1 else 12.5 if n_rows < 6 else 11.3) + 2
+    n_rows = -(-len(names) // n_columns)
+    height = n_rows * (17 if len(names) == 1 else 12.5 if n_rows < 6 else _LOWEST) + 2
     fig = canvas.figure(fig, width, height * em)
+    if parameters is None and len(names) < len(result.sampled):
+        fig.supxlabel(f"leading {len(names)} of {len(result.sampled)} parameters", size=em)
 
+    shown = [result[name] for name in names]
     curves = [marginal.curve for marginal in shown]
     peaks = [c.information.max() for c in curves if c is not None and c.information is not None]
     # Room is left over the highest curve for the panel's number.
     top = 1.25 * (max([1.0, *peaks]) - _LEAST_INFORMATION) + _LEAST_INFORMATION
     grid, length = fig.add_gridspec(n_rows, n_columns), (width - 3 * em) / n_columns - em
-    for i, (marginal, label) in enumerate(zip(shown, labels, strict=True)):
+    for i, marginal in enumerate(shown):
         ax = fig.add_subplot(grid[divmod(i, n_columns)])
-        _panel(ax, marginal, label, length)
+        _panel(ax, marginal, labels[marginal.name], length)
         _information_axis(
             ax, top, numbered=i % n_columns == 0 and bool(peaks), any_curve=bool(peaks)
         )

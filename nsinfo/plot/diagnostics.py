@@ -59,18 +59,9 @@ def insertion_indexes(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) 
         ax.stairs(centre + scale * excess, edges, baseline=None, **_FOUND)
     if several:
         ax.set_ylim(0.5 - len(named), 0.5)
-
     else:
         ax.set(ylim=(max(1 - reach, 0), 1 + 1.25 * reach), ylabel="count / expected")
-        ax.text(
-            0.5,
-            0.96,
-            texts[0],
-            transform=ax.transAxes,
-            ha="center",
-            va="top",
-            size=lettering.small(),
-        )
+        ax.text(0.03, 0.96, texts[0], transform=ax.transAxes, va="top", size=lettering.small())
     ax.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel="insertion index / live points")
     keys = [Line2D([], [], **_FOUND), *(Patch(fc=_BANDS[n], lw=0) for n in (1, 2))]
     words = ["found", r"fair, $1\sigma$", r"$2\sigma$"]

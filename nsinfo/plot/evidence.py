@@ -18,6 +18,7 @@ from nsinfo.statistics.comparison import Comparison
 _FIT: dict[str, Any] = {"marker": "o", "color": BLUE, "markerfacecolor": "white", "ls": "none"}
 _EVIDENCE: dict[str, Any] = {"marker": "D", "color": INK, "markersize": 3.5, "ls": "none"}
 _PENALTY: dict[str, Any] = {"facecolor": tint(YELLOW, 0.75), "linewidth": 0}
+_GAIN: dict[str, Any] = {"facecolor": tint(BLUE, 0.8), "linewidth": 0}
 _ERROR_BARS: dict[str, Any] = {"elinewidth": 0.8, "capsize": 2.5, "capthick": 0.8, "zorder": 3}
 
 
@@ -27,7 +28,7 @@ def evidence_decomposition(
 ) -> Axes:
     """Draw each model's fit, the Occam penalty that it pays, and the evidence that is left.
 
-    The dotted line is the reference model's evidence.
+    Each arrow runs from the fit to the evidence. The dotted line is the reference's evidence.
 
     Parameters
     ----------
@@ -56,9 +57,18 @@ def evidence_decomposition(
     ]  # fmt: skip
     title, each = notation("logB" if is_ratio else "logZ"), 2.2 if len(named) > 5 else 2.6
     ax = summaries.rows(ax, list(named), texts, each=each, extra=6.5, title=title)
+    head = 0.05 * float(np.ptp([one.value for one in (*fits, *evidences) if one]))
     for row, (fit, evidence) in enumerate(zip(fits, evidences, strict=True)):
         assert fit is not None
-        _draw_model(ax, -row, fit, evidence, relative=relative)
+        upper, lower = (0.19 - row, -0.19 - row) if relative and fit.error else (-row, -row)
+        if relative:
+            _arrow(ax, 0, fit.value, upper, 0.34, head, _GAIN)
+            ax.errorbar(fit.value, upper, xerr=fit.error, color=INK, ls="none", **_ERROR_BARS)
+        else:
+            ax.errorbar(fit.value, upper, xerr=fit.error, **_FIT, **_ERROR_BARS)
+        if evidence is not None:
+            _arrow(ax, fit.value, evidence.value, lower, 0.34 if relative else 0.55, head, _PENALTY)
+            ax.errorbar(evidence.value, lower, xerr=evidence.error, **_EVIDENCE, **_ERROR_BARS)
     if (origin := evidences[list(named).index(reference)]) is not None:
         ax.axvline(origin.value, color=GREY, linewidth=0.7, linestyle=":", zorder=0)
 
@@ -69,26 +79,20 @@ def evidence_decomposition(
     ax.margins(x=0.07)
     ax.set(ylim=(0.4 - len(named), 0.6), xlabel=f"{name} = {fit_name} − {penalty_name}")
     _plain_numbers(ax)
-    fit_key = Patch(facecolor=BLUE, linewidth=0) if relative else Line2D([], [], **_FIT)
+    fit_key = Patch(**_GAIN) if relative else Line2D([], [], **_FIT)
     keys = [Line2D([], [], **_EVIDENCE), Patch(**_PENALTY), fit_key]
     words = ["evidence", "Occam penalty", "fit"]
     legends.above(ax, list(zip(keys, words, strict=True)), in_one_row=True)
     return ax
 
 
-def _draw_model(
-    ax: Axes, y: float, fit: Estimate, evidence: Estimate | None, *, relative: bool
+def _arrow(
+    ax: Axes, start: float, end: float, y: float, height: float, head: float, look: dict[str, Any]
 ) -> None:
-    upper, lower = (y + 0.17, y - 0.17) if relative and fit.error else (y, y)
-    if relative:
-        ax.barh(upper, fit.value, 0.3, color=BLUE, linewidth=0)
-        ax.errorbar(fit.value, upper, xerr=fit.error, color=GREY, ls="none", **_ERROR_BARS)
-    else:
-        ax.errorbar(fit.value, upper, xerr=fit.error, **_FIT, **_ERROR_BARS)
-    if evidence is not None:
-        length, height = evidence.value - fit.value, 0.3 if relative else 0.5
-        ax.barh(lower, length, height, left=fit.value, **_PENALTY)
-        ax.errorbar(evidence.value, lower, xerr=evidence.error, **_EVIDENCE, **_ERROR_BARS)
+    """Draw a bar that is pointed at its end, since a difference may run either way."""
+    neck = end - np.clip(end - start, -head, head)
+    low, high = y - height / 2, y + height / 2
+    ax.fill([start, neck, end, neck, start], [low, low, y, high, high], **look)
 
 
 @canvas.kept_inside
@@ -108,7 +112,7 @@ def occam_plane(models: Summaries, *, ax: Axes | None = None) -> Axes:
         for label, one in zip(lettering.names(named), named.values(), strict=True)
     ]
     width = canvas.page_width()
-    height = max(21 * canvas.em(), 0.6 * width) + legends.height(labels, 0.75 * width)
+    height = max(21 * canvas.em(), 0.6 * width) + legends.height(labels, width - 2.5 * canvas.em())
     ax = canvas.axes(ax, width=width, height=height)
     if all(summary.D_KL is None for summary in named.values()):
         return canvas.gap(ax, "No model has an evidence, so there is no Occam penalty to draw.")
@@ -128,7 +132,9 @@ def occam_plane(models: Summaries, *, ax: Axes | None = None) -> Axes:
     _plain_numbers(ax)
     origin = nats(named[models.reference], "logZ") if isinstance(models, Comparison) else None
     _equal_evidence(ax, origin)
-    legends.above(ax, list(zip(keys, labels, strict=True)), over_scale=True)
+    legends.above(
+        ax, list(zip(keys, labels, strict=True)), over_scale=True, margin=2.5 * canvas.em()
+    )
     return ax
 
 

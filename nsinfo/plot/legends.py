@@ -18,9 +18,9 @@ LOOK: dict[str, Any] = {
     "frameon": False,
     "borderaxespad": 0.3,
     "borderpad": 0,
-    "handlelength": 1.9,
-    "handletextpad": 0.5,
-    "columnspacing": 1.0,
+    "handlelength": 1.7,
+    "handletextpad": 0.4,
+    "columnspacing": 0.9,
     "labelspacing": 0.3,
 }
 
@@ -31,7 +31,7 @@ def columns(texts: Sequence[str], width: float) -> int:
     handle = size * sum(LOOK[key] for key in ("handlelength", "handletextpad", "columnspacing"))
     needs = [lettering.width([text], size) + handle for text in texts]
     for count in range(len(texts), 1, -1):
-        if sum(map(max, np.array_split(needs, count))) - size <= width:
+        if sum(map(max, np.array_split(needs, count))) + 0.5 * size <= width:
             return -(-len(texts) // -(-len(texts) // count))  # no more than those rows need
     return 1
 
@@ -42,9 +42,17 @@ def height(texts: Sequence[str], width: float) -> float:
 
 
 def above(
-    ax: Axes, entries: Entries, *, over_scale: bool = False, in_one_row: bool = False
+    ax: Axes,
+    entries: Entries,
+    *,
+    over_scale: bool = False,
+    in_one_row: bool = False,
+    margin: float = 0,
 ) -> None:
-    """Put a legend over the axes, and with `over_scale` clear of a labelled axis on top."""
+    """Put a legend over the axes, and with `over_scale` clear of a labelled axis on top.
+
+    `margin` is the width in points of the lettering to the right of the axes.
+    """
     if not entries:
         return
     texts = [text for _, text in entries]
@@ -62,7 +70,10 @@ def above(
     if in_one_row:
         _make(ax, entries, ncols=len(texts), handlelength=1.2, columnspacing=0.8, **place)
     else:
-        _make(ax, entries, ncols=columns(texts, canvas.size_of(ax)[0]), **place)
+        width = canvas.room(ax)[0] - margin
+        if ax.figure.get_layout_engine() is None:
+            width = min(width, ax.bbox.x1 * canvas.POINTS_PER_INCH / ax.figure.dpi)
+        _make(ax, entries, ncols=columns(texts, width), **place)
 
 
 def on_top(fig: Figure, entries: Entries) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import matplotlib as mpl
@@ -19,7 +19,7 @@ _MAX_NAME, _ONE_LINE = 38, 18
 _MAX_LABEL = 200
 # In units of the font size: a label wider than this would squash the axes.
 _MAX_LABEL_WIDTH = 14
-_SMALLEST = 7.0
+SMALLEST = 7.0
 
 
 def plain(text: str) -> str:
@@ -58,6 +58,14 @@ def names(texts: Iterable[str], limit: int = _MAX_NAME, *, wrap: bool = False) -
     if len(set(shortened)) == len(set(texts)):
         return shortened
     return [name(f"{i + 1}: {text}", limit, wrap=wrap) for i, text in enumerate(texts)]
+
+
+def names_within(texts: Sequence[str], room: float, size: float) -> list[str]:
+    """Return several names, shortened until they fit `room` in points at a font `size`."""
+    for limit in range(_MAX_NAME, 7, -3):
+        if width(shortened := names(texts, limit), size) <= room:
+            break
+    return shortened
 
 
 def label(parameter: str, latex: str | None, *, wrap: bool = False) -> str:
@@ -147,16 +155,36 @@ def p_value(log_p: float) -> str:
 
 def small() -> float:
     """Return the size in points for annotations."""
-    return max(_SMALLEST, 0.83 * float(mpl.rcParams["font.size"]))
+    return max(SMALLEST, 0.83 * float(mpl.rcParams["font.size"]))
 
 
 def width(texts: Iterable[str], size: float | str | None = None) -> float:
     """Return the width in points of the widest text; by default, as a tick label."""
     font = FontProperties(size=size or mpl.rcParams["ytick.labelsize"])
     lines = {line for text in texts for line in text.split("\n")}
-    return max((_width(line, font) for line in lines), default=0.0)
+    return max((_extent(line, font)[0] for line in lines), default=0.0)
+
+
+def tick_size() -> float:
+    """Return the size of tick labels in points."""
+    return FontProperties(size=mpl.rcParams["ytick.labelsize"]).get_size()
+
+
+def size_for(most: float) -> float:
+    """Return the size for tick labels that should not exceed `most`, but must stay legible."""
+    return min(tick_size(), max(most, SMALLEST))
+
+
+def pitch(labels: Iterable[str]) -> float:
+    """Return how far apart rows with these labels must be, in units of the labels' size."""
+    font = FontProperties(size=tick_size())
+    heights = (
+        sum(max(1.1 * _extent(line, font)[1] / tick_size(), 1.1) for line in text.split("\n"))
+        for text in labels
+    )
+    return max(heights, default=1.1)
 
 
 @lru_cache(maxsize=4096)
-def _width(text: str, font: FontProperties) -> float:
-    return text_to_path.get_text_width_height_descent(text, font, is_math_text(text))[0]
+def _extent(text: str, font: FontProperties) -> tuple[float, float]:
+    return text_to_path.get_text_width_height_descent(text, font, is_math_text(text))[:2]

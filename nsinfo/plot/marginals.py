@@ -26,9 +26,9 @@ def ranked(results: Iterable[ParameterInformation]) -> list[str]:
     return sorted(gains, key=lambda name: -gains[name])
 
 
-def leading(result: ParameterInformation) -> list[str]:
-    """Return the sampled parameters in the run's order: a page of the most informed, if more."""
-    best = ranked([result])[:PER_PAGE]
+def leading(result: ParameterInformation, most: int = PER_PAGE) -> list[str]:
+    """Return the sampled parameters in the run's order: only the `most` most informed."""
+    best = ranked([result])[:most]
     return [name for name in result if name in best]
 
 

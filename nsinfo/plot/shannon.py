@@ -67,7 +67,7 @@ def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
 def posterior_mass(results: Summaries, *, ax: Axes | None = None) -> Axes:
     """Draw the posterior mass per unit of log prior volume, and the rising likelihood.
 
-    A finished run shows the whole bump, near −ln X = D_KL. Two bumps are a phase transition.
+    A finished run shows the whole bump, just beyond −ln X = D_KL. Two bumps are a phase transition.
 
     Parameters
     ----------
@@ -80,7 +80,7 @@ def posterior_mass(results: Summaries, *, ax: Axes | None = None) -> Axes:
     if all(curve is None for curve in curves):
         why = "Posterior samples alone have no prior volumes; this needs a nested run's samples."
         return canvas.gap(canvas.axes(ax), why)
-    ax = summaries.ridges(ax, list(named), texts, r"posterior mass per unit $\ln X$")
+    ax = summaries.ridges(ax, list(named), texts, r"posterior mass per $\ln X$")
     for row, (summary, curve) in enumerate(zip(named.values(), curves, strict=True)):
         if curve is None or (penalty := nats(summary, "D_KL")) is None:
             summaries.note_in_row(ax, RIDGE / 2 - row, "no prior volumes")
@@ -105,7 +105,7 @@ def _totals(summary: Summary, *totals: str) -> str:
         for total, (sign, value) in known.items()
         if total in totals
     ]
-    return "\n".join(lines)
+    return ",  ".join(lines)
 
 
 def _mark(ax: Axes, at: Estimate, base: float, height: float) -> None:

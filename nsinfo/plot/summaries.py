@@ -13,8 +13,8 @@ from nsinfo.statistics.summary import Summary
 
 Summaries: TypeAlias = Summary | Sequence[Summary] | Mapping[str, Summary] | Comparison
 
-# The share of a row that a curve fills.
-RIDGE = 0.8
+# The share of a row that a curve fills, under the row's lettering.
+RIDGE = 0.56
 
 
 def named(results: Summaries) -> dict[str, Summary]:
@@ -43,18 +43,17 @@ def rows(
     each: float,
     extra: float,
     title: str = "",
-    at: float = 0.0,
 ) -> Axes:
     """Return axes with a row at y = 0, −1, ..., its name on the left and its text on the right.
 
     `each` and `extra` are the heights of a row and of all else, in font sizes. `title` heads the
-    texts, and `at` moves the lettering up its row.
+    texts.
     """
     em, labels = canvas.em(), lettering.names(names, wrap=True)
     beside = lettering.width([*texts, title], lettering.small()) + 0.5 * em
     width = canvas.page_width(lettering.width(labels) + beside + 13 * em)
     ax = canvas.axes(ax, width=width, height=(len(names) * each + extra) * em)
-    ys = [at - row for row in range(len(names))]
+    ys = [-row for row in range(len(names))]
     ax.set_yticks(ys, labels, linespacing=1.0)
     ax.tick_params(axis="y", length=0)
     column_of_values(ax, ys, texts, title)
@@ -62,15 +61,34 @@ def rows(
 
 
 def ridges(ax: Axes | None, names: Sequence[str], texts: Sequence[str], label: str) -> Axes:
-    """Return axes for one curve, with `label` on its y axis, or for a row of each of several."""
+    """Return axes for one curve, or for a row of each of several, headed by its name and text."""
+    em, size = canvas.em(), lettering.small()
     if len(names) == 1:
         ax = canvas.axes(ax)
         ax.set_ylabel(label)
-        ax.text(0.03, 0.96, texts[0], transform=ax.transAxes, va="top", size=lettering.small())
+        ax.text(0.03, 0.96, texts[0], transform=ax.transAxes, va="top", size=size)
         return ax
-    ax = rows(ax, names, texts, each=4.2 if len(names) < 5 else 2.8, extra=7, at=RIDGE / 2)
-    for row in range(1, len(names)):
-        ax.axhline(1 - row, color=GREY, linewidth=0.4, linestyle="-", zorder=0)
+    taken = lettering.width(texts, size) + 4 * em
+    width = canvas.page_width(lettering.width(lettering.names(names), size) + taken)
+    each = 5.4 if len(names) < 5 else 3.9
+    ax = canvas.axes(ax, width=width, height=(len(names) * each + 6) * em)
+    spare = canvas.room(ax)[0] * (1 if ax.figure.get_layout_engine() else 0.85) - taken
+    for row, name in enumerate(lettering.names_within(names, spare, size)):
+        for x, text, side in ((0, name, "left"), (1, texts[row], "right")):
+            ax.annotate(
+                text,
+                (x, 1 - row),
+                (3 - 6 * x, -1.2 * size),
+                xycoords=ax.get_yaxis_transform(),
+                textcoords="offset points",
+                ha=side,
+                size=size,
+                annotation_clip=False,
+                in_layout=False,
+            )
+        if row:
+            ax.axhline(1 - row, color=GREY, linewidth=0.4, linestyle="-", zorder=0)
+    ax.set(yticks=[], ylabel=label)
     return ax
 
 
@@ -89,13 +107,16 @@ def note_in_row(ax: Axes, y: float, text: str, **look: Any) -> None:
     ax.text(0.5, y, text, transform=ax.get_yaxis_transform(), bbox=backing, **look)
 
 
-def column_of_values(ax: Axes, ys: Sequence[float], texts: Sequence[str], title: str = "") -> None:
+def column_of_values(
+    ax: Axes, ys: Sequence[float], texts: Sequence[str], title: str = "", size: float | None = None
+) -> None:
     """Write a value to the right of each row, under a title."""
+    size = size or lettering.small()
     look: dict[str, Any] = {
-        "xytext": (lettering.width([*texts, title], lettering.small()) + 0.5 * canvas.em(), 0),
+        "xytext": (lettering.width([*texts, title], size) + 0.5 * canvas.em(), 0),
         "textcoords": "offset points",
         "ha": "right",
-        "size": lettering.small(),
+        "size": size,
         "annotation_clip": False,
     }
     for y, text in zip(ys, texts, strict=True):

@@ -31,7 +31,7 @@ def temperature(curves: Several[TemperatureCurve], *, fig: Figure | None = None)
     named = canvas.by_name(curves, TemperatureCurve, "nsinfo.temperature_curve")
     labels = lettering.names(named) if len(named) > 1 else []
     width = canvas.page_width()
-    height = max(22 * canvas.em(), 0.6 * width) + legends.height(labels, 0.8 * width)
+    height = max(22 * canvas.em(), 0.6 * width) + legends.height(labels, width)
     fig = canvas.figure(fig, width, height)
     has_gain = any(any(curve.D_KL) for curve in named.values())
     upper, lower = fig.subplots(2, sharex=True, height_ratios=(1, 1 if has_gain else 3))

@@ -13,7 +13,7 @@ from nsinfo.plot import canvas, cells, lettering, marginals
 from nsinfo.plot.palette import BLUE, INK
 from nsinfo.statistics.parameters import Pairs, ParameterInformation
 
-_MOST = 50
+_FEW, _MOST = 6, 50
 # Beyond this a cell is too small for a name of two lines.
 _MOST_WRAPPED = 20
 _BLUES = LinearSegmentedColormap.from_list("marginal", ["#f0f4f8", BLUE])
@@ -29,7 +29,8 @@ def information_triangle(
 ) -> Axes:
     """Draw each parameter's D_KL on the diagonal, and each pair below it, in nats.
 
-    Each cell gives its value, and its error where there is room. Small cells leave out a 0.0.
+    Each cell gives its value, and its error where there is room. Among more than six parameters,
+    a pair under 0.05 nats is left blank. Axes too small for them all show the most informed.
 
     Parameters
     ----------
@@ -51,25 +52,35 @@ def information_triangle(
     if not n:
         return canvas.gap(canvas.axes(ax), "No sampled parameter varies.")
     own, paired = result.D_KL, getattr(result, below)
-    grid = [
-        [marginals.nats((own if i == j else paired)[i][j], result.units) for j in range(n)]
-        for i in range(n)
-    ]
     labels = [
-        lettering.label(name, marginal.label, wrap=n <= _MOST_WRAPPED)
+        lettering.label(name, marginal.label, wrap=ax is None and n <= _MOST_WRAPPED)
         for name, marginal in result.marginals.items()
     ]
     longest, lines = lettering.width(labels), 1 + any("\n" in label for label in labels)
+    kept, size = list(range(n)), lettering.tick_size()
     if ax is None:
         width = canvas.page_width(longest + (1.5 + (1.1 + 0.6 * lines) * n) * em)
         wide = (width - longest - 1.5 * em) / n
         tall = min(wide, (2.9 if n > 3 else 3.6) * em)
         foot = longest if longest > wide - 3 else lines * em
-
         ax = canvas.axes(None, width=width, height=n * tall + foot + 5.4 * em)
     else:
-        wide, tall = canvas.size_of(ax)[0] / n, (canvas.size_of(ax)[1] - 4 * em) / n
+        width, height = canvas.room(ax)
+        width = min(width - longest - 1.5 * em, canvas.size_of(ax)[0])
+        foot = longest + 1.5 * em if longest > width / n - 3 else em
+        height = min(height - foot - 5.4 * em, canvas.size_of(ax)[1])
+        most = min(width, height) / lettering.pitch(labels)
+        kept.sort(key=lambda i: -gain.value if (gain := own[i][i]) else 1)
+        kept = sorted(kept[: max(int(most / lettering.SMALLEST), 2)])
+        if len(kept) < n:
+            ax.set_xlabel(f"leading {len(kept)} of {n} parameters")
+        n, labels = len(kept), [labels[i] for i in kept]
+        wide, tall, size = width / n, height / n, lettering.size_for(most / n)
 
+    grid = [
+        [marginals.nats((own if i == j else paired)[i][j], result.units) for j in kept]
+        for i in kept
+    ]
     numbers = np.array([[np.nan if cell is None else cell.value for cell in row] for row in grid])
     diagonal, lower = np.eye(n, dtype=bool), np.tri(n, k=-1, dtype=bool)
     parts = [(diagonal | lower, _BLUES, f"{lettering.notation('D_KL')} [nats]")]
@@ -85,24 +96,31 @@ def information_triangle(
     cells.hatch_gaps(ax, np.isnan(numbers) & (diagonal | lower))
     # In greyscale only this frame sets the diagonal apart.
     cells.frame(ax, diagonal, facecolor="none", edgecolor=INK, linewidth=0.7)
-    ax.set_xticks(range(n), labels, rotation=90 if longest > wide - 3 else 0)
-    ax.set_yticks(range(n), labels)
+    look = {"size": size, "linespacing": 0.9}
+    ax.set_xticks(range(n), labels, rotation=90 if longest > wide - 3 else 0, **look)
+    ax.set_yticks(range(n), labels, **look)
     return ax
 
 
 def _texts(grid: list[list[Estimate | None]], wide: float, tall: float) -> list[list[str]]:
     """Return the fullest texts that fit in a cell of this size in points."""
 
+    def blank(i: int, j: int) -> bool:
+        # Hundreds of zeros would hide the rest.
+        cell = grid[i][j]
+        return j > i or (len(grid) > _FEW and j < i and cell is not None and cell.value < 0.05)
+
     def text(cell: Estimate | None, decimals: int, joint: str) -> str:
         if cell is None:
             return "n/a"
-        if decimals == 1 and cell.value < 0.05:  # hundreds of zeros would hide the rest
-            return ""
         error = f"{joint}± {max(cell.error, 0.01):.2f}" if joint and cell.error else ""
         return lettering.number(cell.value, decimals) + error
 
     for decimals, joint, lines in ((2, " ", 1), (2, "\n", 2), (2, "", 1), (1, "", 1)):
-        texts = [[text(cell, decimals, joint) for cell in row] for row in grid]
+        texts = [
+            ["" if blank(i, j) else text(cell, decimals, joint) for j, cell in enumerate(row)]
+            for i, row in enumerate(grid)
+        ]
         if cells.text_width(texts) <= wide and (1.25 * lines - 0.1) * lettering.small() <= tall:
             return texts
     return [[""] * len(grid)] * len(grid)

@@ -25,8 +25,8 @@ def comparison_section(comparison: Comparison, *, title: str = "Model comparison
     figures: list[Drawing] = [
         (
             "evidence",
-            "Each model's fit, less its Occam penalty, leaves its evidence. The dotted line is "
-            f"the evidence of {comparison.reference}.",
+            "Each model's fit, less its Occam penalty (arrow), leaves its evidence. The dotted "
+            f"line is the evidence of {comparison.reference}.",
             partial(plot.evidence_decomposition, comparison),
         ),
         (
@@ -166,7 +166,7 @@ def _parameters(one: RunStudy) -> Section:
         (
             f"prior-posterior-{name}",
             "Each strip is a whole prior, and below it is a close-up of the posterior. The "
-            f"Shannon information (red) has the parameter's D_KL as its posterior mean.{cut}",
+            "Shannon information (red) has the parameter's D_KL as its posterior mean.",
             partial(plot.prior_posterior, found),
         )
     ]
@@ -178,7 +178,7 @@ def _parameters(one: RunStudy) -> Section:
         tables.append((f"pairs-{name}", Table(pairs.headers, pairs.rows[:_LISTED_PAIRS], title)))
         caption = (
             "Each parameter's D_KL (framed) and, below, what each pair holds beyond its two "
-            f"marginals: the mutual information.{cut}"
+            f"marginals: the mutual information. A blank cell is under 0.05.{cut}"
         )
         if len(one.pairs) > 1:  # of a single pair, the tables say it all
             draw = partial(plot.information_triangle, one.pairs)
