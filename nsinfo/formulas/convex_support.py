@@ -35,6 +35,11 @@ class Outline(NamedTuple):
         chords = self.top - self.bottom
         return np.asarray(np.maximum(np.interp(x, self.x, chords), 1e-3 * chords.max()))
 
+    def point(self, u: Array, v: Array) -> tuple[Array, Array]:
+        """Return the points whose `cdf` is `u` and whose `height` is `v`."""
+        x = np.interp(u * self.left[-1], self.left, self.x)
+        return x, np.interp(x, self.x, self.bottom) + v * self.chord(x)
+
     def height(self, x: Array, y: Array) -> Array:
         """Return how far up the region each point lies, from 0 to 1."""
         bottom, top = np.interp(x, self.x, self.bottom), np.interp(x, self.x, self.top)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.mixture import Mixture
 
 _ALL_ORDERS_UP_TO = 6
 _ALL_SUBSETS_UP_TO = 12
@@ -141,6 +142,16 @@ def expected_copula_shares(correlation: Array, moments: Array) -> Array:
     squares = ((rows @ moments) * rows).sum(axis=2)
     gains = np.log(np.einsum("okk->ok", rows)) - (squares - np.diag(moments)) / 2
     return np.asarray(gains.mean(axis=0))
+
+
+def mixture_log_copula(mixture: Mixture, points: Array) -> Array:
+    """Return ln(a mixture's density / the product of its marginals) at rows × P `points`."""
+    widths = np.linalg.norm(mixture.roots, axis=2)
+    marginals = [
+        Mixture(mixture.shares, mixture.means[:, [i]], widths[:, i, None, None]).logpdf(x[:, None])
+        for i, x in enumerate(points.T)
+    ]
+    return np.asarray(mixture.logpdf(points) - np.sum(marginals, axis=0))
 
 
 def gaussian_dimensionality(mean: Array, covariance: Array, prior: Array) -> float:

@@ -54,7 +54,7 @@ class View:
     @cached_property
     def strips(self) -> IntArray:
         """Each row's column of the quadtree."""
-        return np.minimum(self.ranks * _SIDE, _SIDE - 1).astype(np.intp)
+        return np.asarray(np.minimum(self.ranks * _SIDE, _SIDE - 1), dtype=np.intp)
 
     @cached_property
     def knots(self) -> Array:
@@ -124,7 +124,8 @@ def _regress(x: View, y: View, weights: Array) -> tuple[Array, float]:
     strips = x.strips[x.trial] * _STRIPS // _SIDE
     variance = _strip_variance(response - x.design @ coefficients, strips, weights)
     entropy = weights @ np.log(2 * np.pi * np.e * variance) / 2
-    return coefficients, float(-entropy - weights @ y.log_density[y.trial] - y.correction)
+    gain = float(-entropy - weights @ y.log_density[y.trial] - y.correction)
+    return np.asarray(coefficients, dtype=float), gain
 
 
 def _strip_variance(residual: Array, strips: IntArray, weights: Array) -> Array:

@@ -14,8 +14,13 @@ _MAX_NODES = 600
 _WAVES = 20
 # The sizes of the waves in each round, and how many of them matter at that size.
 _ROUGHNESS = (((0.25, 1.0), 6), ((4.0,), _WAVES), ((16.0, 64.0), _WAVES))
+# So many samples show corners and cusps.
+_PLENTY = 30_000
+_FINE = (((1.0, 4.0), _WAVES), ((16.0, 64.0), 3 * _WAVES))
 # Rougher curves are not tried once the evidence has fallen by this much.
 _GIVE_UP = 3.0
+# Against a uniform prior. Nobody chose the prior of a derived parameter, so it is seldom standard.
+_SMOOTH_ODDS = {False: 0.2, True: 1.5}
 _FLAT_ON = {"uniform": "linear", "log-uniform": "log"}
 
 
@@ -86,9 +91,9 @@ def _stretched(name: str, centre: float, scale: float) -> Axis:
     )
 
 
-def cell_edges(low: float, high: float, axes: dict[str, Axis]) -> Array:
-    """Return cells that are fine enough on every axis."""
-    inner = []
+def cell_edges(low: float, high: float, axes: dict[str, Axis], more: Array) -> Array:
+    """Return cells that are fine enough on every axis, with `more` edges."""
+    inner = [more]
     for name, axis in axes.items():
         start, stop = axis.forward(np.array([low, high]))
         # The other axes count e-folds.
@@ -105,7 +110,7 @@ def fit_shapes(
     counts: Array,
     axes: dict[str, Axis],
     expected: Sequence[Shape],
-    smooth_odds: float,
+    derived: bool,
 ) -> list[Fit]:
     """Fit the standard families, any `expected` shapes, and smooth curves of rising roughness."""
     cells = {name: _cells(axis.forward(edges), counts) for name, axis in axes.items()}
@@ -120,8 +125,12 @@ def fit_shapes(
     # Where a flat prior fits, curves on its own axis are the only rivals worth the time.
     if (axis := _FLAT_ON.get(best.model.name)) and not misfit(best, counts):
         cells = {axis: cells[axis]}
-    for sizes, n_waves in _ROUGHNESS:
-        odds = smooth_odds / len(cells)
+    elif derived:
+        # Waves that crowd where the samples do can follow a cusp, such as that of a product.
+        ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
+        cells["rank"] = cells["linear"]._replace(place=0.8 * ranks + 0.2 * cells["linear"].place)
+    for sizes, n_waves in _ROUGHNESS if counts.sum() < _PLENTY else _FINE:
+        odds = _SMOOTH_ODDS[derived] / len(cells)
         models = [model for on in cells.values() for model in _curves(on, sizes, n_waves, odds)]
         fits += (latest := fit(models, counts))
         best = max(fits, key=lambda found: found.log_evidence)
@@ -182,8 +191,13 @@ def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator
         terms = (2 * np.log(cosh), np.tanh(z) / cosh, 1 / cosh**2)
         yield model("heavy-tailed", 0.03, offset - np.log(cosh), *terms)
     yield model("beta", 0.02, flat, np.log(place), np.log1p(-np.minimum(place, 1 - 1e-16)))
-    # Isotropic angles, in radians.
     low, high = edges[0], edges[-1]
+    # Fractions, alone or as the parts of a whole.
+    if -0.01 < low < 0.1 and 0.4 < high < 1.01:
+        left, right = np.log(np.clip([middle, 1 - middle], 1e-12, None))
+        yield model("beta", 0.1, flat, 2 * left, 3 * right)
+        yield model("beta", 0.1, flat, 3 * right)
+    # Isotropic angles, in radians.
     if low > -0.1 and 2.8 < high < np.pi + 0.1:
         yield model("sine", 0.3, flat + np.log(np.maximum(np.sin(middle), 1e-9)))
     if 1.3 < high < np.pi / 2 + 0.1 and -np.pi / 2 - 0.1 < low < -1.3:

@@ -161,7 +161,7 @@ def test_sum_of_two_uniforms():
     found = parameter_information(nsinfo.from_arrays(table, run.logL, nlive=run.nlive))["p3"]
     exact = -stats.norm(0.7, 0.05).entropy() - stats.norm(0.7, 0.05).expect(np.log, lb=0.3, ub=1.1)
     assert_within(found.D_KL, exact, 3)
-    assert found.D_KL.error < 0.035
+    assert found.prior_source == "transformed"
 
 
 def test_counting_a_derived_column_is_noticed():

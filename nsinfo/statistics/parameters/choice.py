@@ -13,10 +13,11 @@ from nsinfo.formulas.uniformity import uniform_p, within_uniform_p
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 from nsinfo.statistics.parameters.column import Column
-from nsinfo.statistics.parameters.fitting import PriorColumn, fitted
+from nsinfo.statistics.parameters.fitting import PriorColumn, atoms_of, fitted
 from nsinfo.statistics.parameters.given import Given
 from nsinfo.statistics.parameters.monotone import monotone_in
 from nsinfo.statistics.parameters.prior_links import Links
+from nsinfo.statistics.parameters.pushforward import Inputs, teaching_rows
 from nsinfo.statistics.parameters.reference import (
     Errors,
     Reference,
@@ -31,17 +32,24 @@ from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, prior_samp
 _TRUSTED = 0.003
 _DOUBTFUL = 1e-3
 _REFUSED = 1e-5
+# Of two equally simple priors, that of the sampled parameter is the one that somebody chose.
+_HANDICAP = 0.03
 
 
 @dataclass(eq=False)
 class Priors:
-    """The marginal priors of the `columns` of a run that vary, and what is known of their links."""
+    """The marginal priors of the `columns` of a run that vary, and what is known of their links.
+
+    At first it holds those that are stated. `estimate` adds the rest, once it is known which
+    columns are `derived`.
+    """
 
     run: Run
     rows: IntArray
     values: Array
     columns: Mapping[str, Column]
     given: Given
+    derived: frozenset[str]
     remarks: Remarks
     rng: np.random.Generator
     references: dict[str, Reference] = field(default_factory=dict)
@@ -51,12 +59,17 @@ class Priors:
         for name, column in self.columns.items():
             if reference := self._from_user(column) or self._from_run(column):
                 self.references[name] = reference
-        known = set(self.references)
-        for name, column in self.columns.items():
-            if name not in known and not known & self.leaders[name].keys():
-                self._fit_own(column)
-        for name in self.columns:
-            if name not in known:
+
+    def estimate(self, derived: frozenset[str]) -> None:
+        """Find the priors that are not stated, those of sampled parameters first."""
+        self.derived, known = derived, set(self.references)
+        todo = [name for name in self.columns if name not in known]
+        sampled = [name for name in todo if {name, *self.leaders[name]} - derived]
+        for names in (sampled, [name for name in todo if name not in sampled]):
+            for name in names:
+                if not known & self.leaders[name].keys():
+                    self._estimate(self.columns[name], name not in sampled)
+            for name in names:
                 self._follow_leader(name)
 
     @cached_property
@@ -83,15 +96,11 @@ class Priors:
     def links_of(self, name: str) -> Links | None:
         """Return the samples that show how this parameter's prior depends on the others."""
         reference = self.references.get(name)
-        if reference and reference.samples:
-            return self.links(reference.samples)
+        if samples := reference.samples if reference else self.own:
+            return self.links(samples)
         # A stated prior is whole, so a cut that the samples show is the likelihood's doing.
         whole = self.own is not None and self.own.covered > NEARLY_ALL
         return self.links(self.own) if self.own and whole else None
-
-    @property
-    def _derived(self) -> frozenset[str]:
-        return self.run.parameters.derived or frozenset()
 
     def _own_column(self, name: str) -> PriorColumn | None:
         return self.links(self.own).priors.get(name) if self.own else None
@@ -115,8 +124,8 @@ class Priors:
                 self.remarks.add("few-prior-samples", name)
                 return None
             n_given = links.priors[name].n_eff
-            shapes = links.shapes(name)
-            reference = fitted(column, links.priors[name], shapes, self.rng, name in self._derived)
+            shapes = links.shapes(name, self.derived)
+            reference = fitted(column, links.priors[name], shapes, self.rng, name in self.derived)
         else:
             return None
         if (p := self._agreement(name, reference, n_given)) < _REFUSED:
@@ -156,28 +165,31 @@ class Priors:
 
     def _may_be_cut(self, name: str) -> bool:
         assert self.own is not None
-        partners = set(self.links(self.own).partners(name)) - self._derived
+        partners = set(self.links(self.own).partners(name)) - self.derived
         return self.run.parameters.joint_prior or bool(partners)
 
     @cached_property
-    def _cube(self) -> dict[str, Array]:
-        """For each parameter that follows one axis of the unit cube, its prior mass by row."""
+    def cube(self) -> Array | None:
+        """The unit-cube coordinates of the rows, if the prior is flat in them."""
         run, cube = self.run, self.run.parameters.take(self.rows).unit_cube
         cut = run.forbidden == "prior" and (run.log_start < 0 or run.self_normalised)
         if cube is None or cut or run.log_prior_ratio is not None or run.kind == "posterior":
+            return None
+        return cube if ((cube >= 0) & (cube <= 1)).all() else None
+
+    @cached_property
+    def axes(self) -> dict[str, tuple[int, bool]]:
+        """For each parameter that follows one axis of the unit cube, which, and if it rises."""
+        if self.cube is None:
             return {}
-        if not ((cube >= 0) & (cube <= 1)).all():
-            return {}
-        axes = dict(enumerate(np.ascontiguousarray(cube.T)))
-        return {
-            name: axes[axis] if rises else 1 - axes[axis]
-            for name, found in monotone_in(self.columns, axes).items()
-            for axis, rises in found.items()
-        }
+        found = monotone_in(self.columns, dict(enumerate(np.ascontiguousarray(self.cube.T))))
+        return {name: axis for name, axes in found.items() for axis in axes.items()}
 
     def _from_cube(self, column: Column) -> Reference | None:
-        if (below := self._cube.get(column.name)) is None:
+        if self.cube is None or column.name not in self.axes:
             return None
+        axis, rises = self.axes[column.name]
+        below = self.cube[:, axis].copy() if rises else 1 - self.cube[:, axis]
         return through_rows("unit cube", _cube_text(column, below), column, below, 1 - below)
 
     def _agreement(self, name: str, reference: Reference, n_given: float = np.inf) -> float:
@@ -189,19 +201,65 @@ class Priors:
             return within_uniform_p(u, own.weights * own.covered, n_eff)
         return uniform_p(u, own.weights, n_eff)
 
-    def _fit_own(self, column: Column) -> None:
-        if self.own is None or (own := self._own_column(column.name)) is None:
+    def _estimate(self, column: Column, derived: bool) -> None:
+        if (own := self._own_column(column.name)) is None:
             return
         if np.ptp(own.raw) == 0 and column.levels is None:
             return
-        shapes = self.links(self.own).shapes(column.name)
+        reference = self._through(self._sampled_inputs, column, own) if derived else None
+        reference = reference or self._fit(column, own)
+        if reference.source == "own samples" and not reference.settled:
+            reference = self._through(self._cube_inputs, column, own) or reference
+        self.references[column.name] = reference
+
+    def _fit(self, column: Column, own: PriorColumn) -> Reference:
+        derived = column.name in self.derived
+        shapes = [] if derived else self.links(own.samples).shapes(column.name, self.derived)
         if declared := self._declared(column):
             shapes.append(Shape("as declared", 10.0, declared.below))
-        reference = fitted(column, own, shapes, self.rng, column.name in self._derived)
+        reference = fitted(column, own, shapes, self.rng, derived)
         if declared and not reference.description.startswith("as declared"):
             self.remarks.add("prior-contradicted", column.name)
-        periodic = bool(declared and declared.periodic)
-        self.references[column.name] = replace(reference, periodic=periodic)
+        return replace(reference, periodic=bool(declared and declared.periodic))
+
+    def _through(self, inputs: Inputs | None, column: Column, own: PriorColumn) -> Reference | None:
+        """Return the prior that `inputs` imply, unless the samples speak against it."""
+        if inputs is None or column.levels is not None or atoms_of(column, own):
+            return None
+        if (reference := inputs.prior_of(column, self.rng)) is None:
+            return None
+        reference = replace(reference, samples=own.samples, covered=own.covered, settled=False)
+        # The cube is flat by construction, but the sampled parameters may hide a further cut.
+        least = _REFUSED if inputs.source == "unit cube" else _DOUBTFUL
+        return reference if self._agreement(column.name, reference) > least else None
+
+    @cached_property
+    def _teaching_rows(self) -> IntArray:
+        assert self.own is not None
+        return teaching_rows(self.own.weights, next(iter(self.columns.values())).weights)
+
+    @cached_property
+    def _cube_inputs(self) -> Inputs | None:
+        if self.cube is None or self.own is None or self.own.covered < NEARLY_ALL:
+            return None
+        return Inputs.of_cube(self.cube, self._teaching_rows, self.rng)
+
+    @cached_property
+    def _sampled_inputs(self) -> Inputs | None:
+        if self.own is None:
+            return None
+        links = self.links(self.own)
+        references = {
+            name: reference
+            for name, reference in self.references.items()
+            if name in links.names and name not in self.derived
+            # No row shows the function in a part of the prior that was thrown away.
+            if self.columns[name].levels is None
+            and self.own.covered > NEARLY_ALL * reference.covered
+        }
+        if not references:
+            return None
+        return Inputs.of_sampled(references, links, self._teaching_rows, self.rng)
 
     def _follow_leader(self, name: str) -> None:
         """Take the prior through a monotone map from a parameter whose prior is better known."""
@@ -232,11 +290,12 @@ class Priors:
         )
 
     def _doubt(self, name: str) -> float:
-        """Return the typical error of a prior's log density."""
-        reference = self.references[name]
+        """Return the typical error of a prior's log density, with a handicap if it is derived."""
+        reference, handicap = self.references[name], _HANDICAP * (name in self.derived)
         if reference.errors is None:
             return 0.0
-        return float(reference.errors.at(reference.quantile(np.linspace(0.02, 0.98, 25))).std())
+        errors = reference.errors.at(reference.quantile(np.linspace(0.02, 0.98, 25)))
+        return float(errors.std()) + handicap
 
 
 def _outside(column: Column, support: tuple[float, float]) -> int:

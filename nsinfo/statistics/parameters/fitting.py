@@ -25,8 +25,6 @@ from nsinfo.statistics.parameters.reference import (
 from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, rows_of
 
 MIN_PRIOR_SAMPLES = 20
-# Against a uniform prior. Nobody chose the prior of a derived parameter, so it is seldom standard.
-_SMOOTH_ODDS = {False: 0.2, True: 1.5}
 _SUBDIVISIONS = 16
 _MAX_LEVELS = 400
 _MAX_FREE_LEVELS = 100
@@ -91,10 +89,11 @@ def fitted(
     expected: Sequence[Shape],
     rng: np.random.Generator,
     derived: bool = False,
+    n_eff: float | None = None,
 ) -> Reference:
     """Return the average of the shapes that could have given these samples, with its error."""
     source: PriorSource = "own samples" if prior.samples.own else "given samples"
-    atoms = _atoms(column, prior)
+    atoms = atoms_of(column, prior)
     values, weights = prior.values[prior.order], prior.weights[prior.order]
     posterior = column.values[column.order]
     for left, right, _ in atoms:
@@ -112,9 +111,13 @@ def fitted(
     levels = np.interp(np.linspace(0, mass[-1], 101), mass[1:], values)
     beside_zero = posterior[max(np.searchsorted(posterior, 0) - 10, 0) :][:20]
     axes = prior_shapes.axes_for(low, high, levels, float(np.abs(beside_zero).max(initial=0)))
-    edges = np.arange(low, high + 0.5) if stepped else prior_shapes.cell_edges(low, high, axes)
-    counts = prior.n_eff * np.diff(mass[np.searchsorted(values, edges)])
-    fits = prior_shapes.fit_shapes(edges, counts, axes, expected, _SMOOTH_ODDS[derived])
+    edges = (
+        np.arange(low, high + 0.5)
+        if stepped
+        else prior_shapes.cell_edges(low, high, axes, levels[1:-1] if derived else levels[:0])
+    )
+    counts = (n_eff or prior.n_eff) * np.diff(mass[np.searchsorted(values, edges)])
+    fits = prior_shapes.fit_shapes(edges, counts, axes, expected, derived)
     if stepped and counts.size <= _MAX_FREE_LEVELS:
         flat, unit = np.zeros(counts.size), np.eye(counts.size)
         fits += fit([Model("frequencies", 0.1, flat, s * unit) for s in (0.3, 1, 3)], counts)
@@ -171,7 +174,7 @@ def _rounded(value: float, scale: float) -> str:
     return f"{round(float(value), 1 - int(np.floor(np.log10(scale)))):z.12g}"
 
 
-def _atoms(column: Column, prior: PriorColumn) -> list[tuple[float, float, float]]:
+def atoms_of(column: Column, prior: PriorColumn) -> list[tuple[float, float, float]]:
     """Return the interval and mass of each value at which a continuous prior has a point mass."""
     ordered = prior.raw[prior.order]
     starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))

@@ -16,9 +16,9 @@ def measure_group(maker: PairMaker, title: str, members: Sequence[str], remarks:
     varying = [name for name in members if study.marginals[name].verdict != "fixed"]
     if any(study.marginals[name].D_KL is None for name in varying):
         return group
-    names = sorted(varying, key=lambda name: (name in maker.derived, study.run.names.index(name)))
-    if maker.derived & set(names):
-        extra = redundant(study, names) & maker.derived
+    names = sorted(varying, key=lambda name: (name in study.derived, study.run.names.index(name)))
+    if study.derived & set(names):
+        extra = redundant(study.priors, names) & study.derived
         names = [name for name in names if name not in extra]
     if len(names) < 2:
         alone = study.marginals[(names or members)[0]]
@@ -26,7 +26,7 @@ def measure_group(maker: PairMaker, title: str, members: Sequence[str], remarks:
     if len(names) == 2:
         pair = maker.pair(names[0], names[1], remarks)
         return replace(group, D_KL=pair.D_KL, d=pair.d, gaussian=pair.gaussian)
-    sampled = {n for n, m in study.marginals.items() if m.verdict != "fixed"} - maker.derived
+    sampled = {n for n, m in study.marginals.items() if m.verdict != "fixed"} - study.derived
     if sampled <= set(names) and study.total_matches(names):
         return replace(group, D_KL=study.totals.D_KL, d=study.totals.d)
     if not maker.joint_prior_known(names):

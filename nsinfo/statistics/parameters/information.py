@@ -13,7 +13,6 @@ from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import warn_serious, worst_first
 from nsinfo.base.types import RNGLike
 from nsinfo.statistics.draws import totals
-from nsinfo.statistics.parameters.derived import find_derived
 from nsinfo.statistics.parameters.given import read_given
 from nsinfo.statistics.parameters.pairs import PairMaker
 from nsinfo.statistics.parameters.result import ParameterInformation
@@ -82,19 +81,20 @@ def parameter_information(
     if isinstance(n_draws, int | np.integer) and n_draws > MAX_DRAWS:
         raise InputError(f"n_draws must be at most {MAX_DRAWS} here; 1000 give errors to 2%")
     derived = run.parameters.derived
+    if not derived and run.kind != "posterior":
+        # Many files never mark a column, and a run's own prior shows which should have been.
+        derived = None
     if sampled is not None:
         chosen = [sampled] if isinstance(sampled, str) else sampled
         derived = frozenset(run.names) - {run.names[run.parameters.index(name)] for name in chosen}
     given, generator = read_given(prior, run), run.generator(rng)
-    study = Study(run, totals(run, n_draws, generator), given, int(generator.integers(2**63)))
-    if derived is None:
-        derived = frozenset(find_derived(study))
-        study.remarks.add("derived-detected", *(name for name in run.names if name in derived))
-
-    maker = PairMaker(study, derived)
+    whole = totals(run, n_draws, generator)
+    study = Study(run, whole, given, derived, int(generator.integers(2**63)))
+    maker = PairMaker(study)
     shares, remainder, forbidden = _divide(maker)
     for name, marginal in study.marginals.items():
-        study.marginals[name] = replace(marginal, derived=name in derived, share=shares.get(name))
+        is_derived = name in study.derived
+        study.marginals[name] = replace(marginal, derived=is_derived, share=shares.get(name))
     result = ParameterInformation(
         study.marginals,
         study.totals.D_KL,
@@ -110,7 +110,7 @@ def parameter_information(
 
 def _divide(maker: PairMaker) -> tuple[dict[str, Estimate], Estimate | None, Estimate | None]:
     """Return the shares, what they leave of the total, and the part of it that a cut hides."""
-    study, derived = maker.study, maker.derived
+    study, derived = maker.study, maker.study.derived
     sampled = {name: m for name, m in study.marginals.items() if name not in derived}
     shares = {name: m.D_KL for name, m in sampled.items() if m.verdict == "fixed" and m.D_KL}
     names = [name for name in sampled if name in study.measured]

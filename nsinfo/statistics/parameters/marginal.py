@@ -9,9 +9,10 @@ import numpy as np
 
 from nsinfo.base.estimate import NATS_PER_BIT, Estimate
 from nsinfo.base.table import Symbol
+from nsinfo.base.types import Array
 from nsinfo.statistics.parameters.curve import Curve
 from nsinfo.statistics.parameters.measure import Ordered
-from nsinfo.statistics.parameters.reference import PriorSource, Reference
+from nsinfo.statistics.parameters.reference import Function, PriorSource, Reference
 
 Verdict: TypeAlias = Literal["constrained", "one-sided limit", "prior-dominated", "fixed"]
 Units: TypeAlias = Literal["nats", "bits"]
@@ -23,6 +24,7 @@ _DOMINATED_IF_OPEN = 0.5
 # The height of a Gaussian at two standard deviations.
 _OPEN = np.exp(-2)
 _LEVEL = 0.95
+_OUTERMOST = 8
 
 
 class Limit(NamedTuple):
@@ -100,15 +102,30 @@ def judge(D_KL: Estimate, ordered: Ordered, reference: Reference) -> tuple[Verdi
     """Say whether the posterior falls away towards both ends of the prior, one, or neither."""
     if D_KL.value < max(_DOMINATED, min(2 * D_KL.error, _DOMINATED_IF_OPEN)):
         return "prior-dominated", None
-    tail = float(np.clip(40 / ordered.n_eff, 0.02, 0.1))
     u = reference.below(ordered.quantile(np.linspace(0, 1, 9)))
-    peak = 1 / 8 / max(np.diff(u).min(), 1e-300)
+    height = _OPEN / 8 / max(np.diff(u).min(), 1e-300)
+    tail = float(np.clip(40 / ordered.n_eff, 0.02, 0.1))
     ends = ordered.quantile(np.array([tail, 1 - tail]))
-    low_open = tail > _OPEN * peak * reference.below(ends[:1])[0]
-    high_open = tail > _OPEN * peak * reference.above(ends[1:])[0]
+    low_open, high_open = (
+        tail > height * beyond(end)[0] and _reaches(x, weights, ordered.clumping, beyond, height)
+        for x, weights, beyond, end in (
+            (ordered.x, ordered.weights, reference.below, ends[:1]),
+            (ordered.x[::-1], ordered.weights[::-1], reference.above, ends[1:]),
+        )
+    )
     if low_open != high_open and not reference.periodic:
         side: Literal["upper", "lower"] = "upper" if low_open else "lower"
         limit = ordered.quantile(_LEVEL if low_open else 1 - _LEVEL)
         return "one-sided limit", Limit(side, float(limit))
     weak = low_open and high_open and D_KL.value < _DOMINATED_IF_OPEN
     return "prior-dominated" if weak else "constrained", None
+
+
+def _reaches(x: Array, weights: Array, clumping: float, beyond: Function, height: float) -> bool:
+    """Say whether posterior / prior is still near `height` among the first samples of `x`.
+
+    In the tail of a prior the posterior falls away first, and the likelihood only further out.
+    """
+    mass = np.cumsum(weights)
+    enough = np.flatnonzero(mass**2 >= _OUTERMOST * clumping * np.cumsum(weights**2))
+    return not enough.size or bool(mass[enough[0]] > 0.7 * height * beyond(x[enough[:1]])[0])

@@ -32,6 +32,8 @@ MIN_SAMPLES = 200
 # Nats found at the finest scale that the samples resolve, beyond which more must lie below it.
 _UNRESOLVED = 0.1
 _MAY_BE_FUNCTION = 0.8
+# What a rough model of a strong dependence adds to d, as measured on curved and cut posteriors.
+_ROUGH_D = 0.12
 
 
 @dataclass(eq=False)
@@ -39,7 +41,6 @@ class PairMaker:
     """Measures pairs, doing each parameter's part of the work once."""
 
     study: Study
-    derived: frozenset[str]
     _views: dict[str, tuple[View, View] | None] = field(default_factory=dict)
 
     @cached_property
@@ -94,7 +95,7 @@ class PairMaker:
         roots = [priors.references[name].leader or name for name in names]
         links = {priors.links_of(name) for name in names}
         together = len(links) == 1 and all(x and set(names) <= set(x.names) for x in links)
-        return together or not self.derived & set(roots)
+        return together or not self.study.derived & set(roots)
 
     def _parent(self, names: list[str], found: Dependence) -> str | None:
         """Return the one of the two that determines the other, if either does."""
@@ -104,10 +105,10 @@ class PairMaker:
                 and self.study.columns[child].levels is None
             ):
                 return parent
-        if found.value > _MAY_BE_FUNCTION and self.derived & set(names):
+        if found.value > _MAY_BE_FUNCTION and self.study.derived & set(names):
             for parent, child in (names, names[::-1]):
                 if self.study.columns[child].levels is None and redundant(
-                    self.study, [parent, child]
+                    self.study.priors, [parent, child]
                 ):
                     return parent
         return None
@@ -178,13 +179,19 @@ class PairMaker:
         local, noise = found.local, 2 * found.noise
         for name in names:
             own = study.measured[name]
-            local = local + own.local
-            noise += 2 * own.noise(weights)
+            local, noise = local + own.local, noise + 2 * own.noise(weights)
+        unsure = _ROUGH_D * -np.expm1(-2 * max(found.value, 0))
         for links, cluster in linked_clusters(study, names):
-            prior = links.flat_log_ratio(*cluster)
-            if prior is None:
-                (x, y), rho = prior_scores(study, cluster), links.correlation(cluster)[0, 1]
+            prior, scores = links.flat_log_ratio(*cluster), prior_scores(study, cluster)
+            if prior is None and (fits := links.mixture_log_ratios(cluster, scores)) is not None:
+                prior = fits.mean(axis=0)
+                each = 2 * np.square(local - fits - ((local - fits) @ weights)[:, None]) @ weights
+                unsure = np.linalg.norm([unsure, each.std(ddof=1), 0.7 * fits.std(axis=1).mean()])
+            elif prior is None:
+                (x, y), rho = scores, links.correlation(cluster)[0, 1]
                 prior = (2 * rho * x * y - rho**2 * (x * x + y * y)) / (2 - 2 * rho**2 + 1e-12)
             local = local - prior
         centred = local - weights @ local
-        return study.estimate(2 * float(weights @ centred**2) - noise, 2 * centred * (centred + 2))
+        errors = unsure * study.generator("pair d", *names).standard_normal(study.n_draws)
+        value = 2 * float(weights @ centred**2) - noise
+        return study.estimate(value, 2 * centred * (centred + 2), errors)

@@ -3,7 +3,7 @@
 Correlation that the prior already had is not information from the data.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from nsinfo.base.types import Array, BoolArray
 from nsinfo.formulas import copula
 from nsinfo.formulas.convex_support import Outline, empty_corners, outline
+from nsinfo.formulas.mixture import Mixture, cross_fits
 from nsinfo.formulas.prior_shapes import Shape
 from nsinfo.formulas.uniformity import conditional_uniform_p, uniform_p
 from nsinfo.statistics.parameters.column import Column
@@ -25,6 +26,7 @@ _EMPTY = 14.0
 _PARTNERS = 3
 _FITS = 2e-3
 _BOOTSTRAPS = 24
+_SHORTFALL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Links:
     priors: Mapping[str, PriorColumn]
     columns: Mapping[str, Column]
     _outlines: dict[tuple[str, str], Outline | None] = field(default_factory=dict)
+    _mixtures: dict[tuple[str, ...], list[Mixture]] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
@@ -99,9 +102,9 @@ class Links:
             self._outlines[name, other] = self._flat_region(name, other)
         return self._outlines[name, other]
 
-    def shapes(self, name: str) -> list[Shape]:
-        """Return the marginal of a flat region in which this parameter lies, if there is one."""
-        for other in self.partners(name)[:_PARTNERS]:
+    def shapes(self, name: str, derived: Collection[str]) -> list[Shape]:
+        """Return the marginal of a flat region in which this and a sampled parameter lie."""
+        for other in [other for other in self.partners(name) if other not in derived][:_PARTNERS]:
             if region := self.outline(name, other):
                 error = min(6 / self.priors[name].n_eff, 0.04)
                 return [Shape(f"uniform but for a cut with {other}", 3.0, region.cdf, error)]
@@ -147,17 +150,42 @@ class Links:
         """Return a cluster's shares of the posterior mean of ln(joint prior / its marginals).
 
         `scores` are the posterior's rows as normal scores of the prior. Also returned are a matrix
-        that turns unit normals into errors, and whether a Gaussian copula stood for the prior.
+        that turns unit normals into errors, and whether a Gaussian model stood for the prior.
         """
         weights = self.columns[names[0]].weights
         if len(names) == 2 and (local := self.flat_log_ratio(*names)) is not None:
             return np.full(2, weights @ local / 2), np.full((1, 2), 5 / self.n_eff), False
+        if len(names) == 2 and (fits := self.mixture_log_ratios(names, scores)) is not None:
+            means = fits @ weights
+            # Like any smooth model, the mixture falls short of a sharp or twisted link.
+            error = np.hypot(means.std(ddof=1), _SHORTFALL * abs(means.mean()) + 0.03)
+            return np.full(2, means.mean() / 2), np.full((1, 2), error / 2), True
         moments = (scores * weights) @ scores.T
         shares = copula.expected_copula_shares(self.correlation(names), moments)
         redrawn = self.weights * rng.exponential(size=(_BOOTSTRAPS, self.weights.size))
         others = [self.correlation(names, w / w.sum()) for w in redrawn]
         errors = np.array([copula.expected_copula_shares(r, moments) for r in others]) - shares
         return shares, errors / np.sqrt(_BOOTSTRAPS), True
+
+    def is_gaussian(self, name: str, other: str) -> bool:
+        """Say whether a Gaussian copula is the best that is known of the link between the two."""
+        return self.flat_log_ratio(name, other) is None and not self._mixtures_of([name, other])
+
+    def mixture_log_ratios(self, names: Sequence[str], scores: Array) -> Array | None:
+        """Return ln(joint prior / its marginals) at `scores`, by each of a few mixtures."""
+        if not (mixtures := self._mixtures_of(names)):
+            return None
+        points = scores[np.argsort(names)].T
+        return np.array([copula.mixture_log_copula(mixture, points) for mixture in mixtures])
+
+    def _mixtures_of(self, names: Sequence[str]) -> list[Mixture]:
+        """Return fits to the normal scores in order of name; none if one Gaussian does as well."""
+        if (key := tuple(sorted(names))) not in self._mixtures:
+            scores = copula.normal_scores(self.ranks[[self.names.index(name) for name in key]]).T
+            fits = cross_fits(scores, self.weights, np.arange(len(scores)) % 2 == 1, self.n_eff)
+            bent = len(fits) > 0 and fits[0].mixtures[0].shares.size > 1
+            self._mixtures[key] = [mixture for fit in fits for mixture in fit.mixtures if bent]
+        return self._mixtures[key]
 
     def flat_log_ratio(self, name: str, other: str) -> Array | None:
         """Return ln(joint prior / its marginals) at the posterior's rows, for a flat region."""

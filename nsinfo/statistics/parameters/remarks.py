@@ -70,8 +70,8 @@ _MESSAGES: dict[str, tuple[Severity, str]] = {
     ),
     "gaussian-prior-copula": (
         "note",
-        "The prior links {}, and a Gaussian copula stands for that link. The errors of what they "
-        "hold jointly do not cover that.",
+        "The prior links {}, and a Gaussian copula, or a mixture of a few, stands for that link. "
+        "The errors of what they hold jointly may not cover that.",
     ),
     "shares-exceed-total": (
         "warning",

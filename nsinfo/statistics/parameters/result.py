@@ -167,8 +167,8 @@ class ParameterInformation(Result):
                     f"{name} can be negative, so it has no logarithm; drop it from log"
                 )
         chosen = [n for n in chosen if n in study.measured and study.columns[n].levels is None]
-        if self.maker.derived & set(chosen):
-            chosen = [name for name in chosen if name not in redundant(study, chosen)]
+        if study.derived & set(chosen):
+            chosen = [name for name in chosen if name not in redundant(study.priors, chosen)]
         best = []
         if not self.maker.joint_prior_known(chosen):
             remarks.add("joint-prior-unknown", *chosen)

@@ -15,6 +15,7 @@ from nsinfo.statistics.draws import Totals
 from nsinfo.statistics.parameters.choice import Priors
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.curve import curve_of
+from nsinfo.statistics.parameters.derived import find_derived
 from nsinfo.statistics.parameters.fitting import PriorColumn
 from nsinfo.statistics.parameters.given import Given
 from nsinfo.statistics.parameters.marginal import Limit, Marginal, judge
@@ -47,6 +48,7 @@ class Study:
     run: Run
     totals: Totals
     given: Given
+    known_derived: frozenset[str] | None
     seed: int
     remarks: Remarks = field(default_factory=Remarks)
     columns: dict[str, Column] = field(default_factory=dict)
@@ -76,9 +78,11 @@ class Study:
             self.samples.values,
             self.columns,
             self.given,
+            self.known_derived or frozenset(),
             self.remarks,
             self.generator("priors"),
         )
+        self.priors.estimate(self.derived)
         for name, column in self.columns.items():
             reference = self.priors.references.get(name)
             links = (
@@ -89,6 +93,16 @@ class Study:
             self.marginals[name] = replace(found, label=self.run.labels.get(name))
             if binned:
                 self.measured[name] = binned
+
+    @cached_property
+    def derived(self) -> frozenset[str]:
+        """The columns that are functions of the others."""
+        if self.known_derived is not None:
+            return self.known_derived
+        # A sampler gives a value to each of its own parameters.
+        found = find_derived(self.priors).union(self.remarks.subjects.get("missing-values", ()))
+        self.remarks.add("derived-detected", *(name for name in self.run.names if name in found))
+        return frozenset(found)
 
     @cached_property
     def rows(self) -> IntArray:

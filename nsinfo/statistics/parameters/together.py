@@ -74,7 +74,7 @@ class Together:
         shares = {name: self.study.marginals[name].D_KL for name in self.names}
         extra = dict.fromkeys(self.names, 0.0) if len(self.names) == 1 else self._posterior_shares()
         prior = prior_shares(self.study, self.names, self.remarks)
-        for (first, second), excess in self._at_cuts().items():
+        for (first, second), excess in self._beyond_gaussian().items():
             prior[first], prior[second] = prior[first] - excess / 2, prior[second] - excess / 2
         return {
             name: D_KL + extra[name] - prior.get(name, 0.0)
@@ -82,14 +82,14 @@ class Together:
             if D_KL is not None
         }
 
-    def _at_cuts(self) -> dict[tuple[str, str], Estimate]:
-        """Return what the copula misses of each pair under a cut.
+    def _beyond_gaussian(self) -> dict[tuple[str, str], Estimate]:
+        """Return what the copula misses of each pair whose prior is not Gaussian.
 
         The prior's dependence is taken off in full there, so the posterior's must be counted so.
         """
         missed = {}
         for links, (first, second, *more) in linked_clusters(self.study, self.names):
-            if more or links.flat_log_ratio(first, second) is None:
+            if more or links.is_gaussian(first, second):
                 continue
             if mutual := self.maker.pair(first, second, self.remarks).mutual_information:
                 i, j = self.names.index(first), self.names.index(second)
@@ -115,7 +115,12 @@ class Together:
         stretch = self._stretch(blocks)
         draws = stretch * study.normals @ sketches
         draws += study.generator("orders").standard_normal((study.n_draws, len(unsure))) @ unsure
-        values = values - stretch**2 * copula.chance_shares(self.correlation, blocks)
+        chance = stretch**2 * copula.chance_shares(self.correlation, blocks)
+        # What chance adds scatters like a χ², even where the correlations seen are zero.
+        draws += study.generator("chance").normal(size=draws.shape) * (
+            2 * chance / np.sqrt(chance.size - 1)
+        )
+        values = values - chance
         return {n: Estimate(v, v + d) for n, v, d in zip(self.names, values, draws.T, strict=True)}
 
     def _stretch(self, blocks: Array) -> float:
