@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -29,6 +30,7 @@ class Symbol:
 Cell: TypeAlias = str | Symbol | Estimate | float | None
 
 _GAP = "n/a"
+_JOINT = re.compile(r"\\_|/|(?<!U)\+")
 _SYMBOLS = {
     "logZ": r"\ln\mathcal{Z}",
     "D_KL": r"\mathcal{D}_\mathrm{KL}",
@@ -85,7 +87,9 @@ class Table:
         rows = self._written(_latex)
         for i, width in (wrap or {}).items():
             for row in rows:
-                row[i] = rf"\parbox[t]{{{width:.0f}pt}}{{\raggedright {row[i]}\strut}}"
+                # Names are often one long word.
+                text = row[i] if "$" in row[i] else _JOINT.sub(r"\g<0>\\allowbreak{}", row[i])
+                row[i] = rf"\parbox[t]{{{width:.0f}pt}}{{\raggedright {text}\strut}}"
         header, *body = (" & ".join(row) + r" \\" for row in rows)
         alignment = "".join("r" if numeric else "l" for numeric in self._numeric())
         top = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
@@ -163,6 +167,8 @@ class Table:
 def _text(cell: Cell) -> str:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return _GAP
+    if isinstance(cell, Estimate) and not cell.error:  # exact, as a reference model's logB is
+        return f"{cell.value:z.10g}"
     if isinstance(cell, float):
         return f"{cell:z.2f}" if 1 <= abs(cell) < 1e9 else f"{cell:z.3g}"
     return str(cell)
@@ -175,13 +181,13 @@ def _align(texts: list[str]) -> list[str]:
 
 
 def _latex(cell: Cell) -> str:
-    if isinstance(cell, Estimate):
+    if isinstance(cell, Estimate) and cell.error:
         value, error, power = round_to_error(cell.value, cell.error)
         body = rf"{value} \pm {error}"
         return rf"$({body}) \times 10^{{{power}}}$" if power else f"${body}$"
     if isinstance(cell, Symbol) and cell.math and markup.is_safe_math(cell.math):
         return f"${cell.math}$"
-    if isinstance(cell, float | int) and not math.isnan(cell):
+    if isinstance(cell, float | int | Estimate) and not math.isnan(cell):
         digits, _, exponent = _text(cell).partition("e")
         digits = digits.replace("inf", r"\infty")
         return rf"${digits} \times 10^{{{int(exponent)}}}$" if exponent else f"${digits}$"

@@ -27,6 +27,7 @@ from nsinfo.cli.options import draw_options, load_named, load_options, names_opt
 @names_option
 @load_options
 @prior_option
+@click.option("--prior-samples", metavar="RUN", help="A chain of the prior alone.")
 @draw_options
 def command(runs: tuple[str, ...], joint: str | None, as_json: bool, **options: Any) -> None:
     """Write a report: one HTML page, figures as PDF, tables as LaTeX and CSV, and results.json.
@@ -44,7 +45,7 @@ def command(runs: tuple[str, ...], joint: str | None, as_json: bool, **options: 
     from nsinfo.reports.report import RESULTS, prepare, report
 
     prepare(options["output"], options["journal"])
-    own = ("output", "journal", "title", "reference", "d", "n_draws", "rng")
+    own = ("output", "journal", "title", "reference", "d", "prior_samples", "n_draws", "rng")
     settings = {key: options.pop(key) for key in own}
     named = load_named(runs if joint is None else (*runs, joint), **options)
     together = None if joint is None else named.popitem()[1]

@@ -181,12 +181,10 @@ def _draw(ax: Axes, bar: _Bar, y: float, thickness: float, n_runs: int) -> None:
         return
     symbol = _symbol(bar.run) if n_runs > _DISTINCT_IN_GREY else {"marker": ""}
     caps = min(2.0, 2.5 * thickness)
-    _, ends, lines = ax.errorbar(
-        end.value, y, xerr=end.error, color=INK, ls="none", lw=0.7, capsize=caps, **symbol
-    ).lines
-    # Black alone is lost on a dark bar.
-    for part in (*lines, *ends):
-        part.set_path_effects([withStroke(linewidth=1.5, foreground="white")])
+    look = {"color": INK, "ls": "none", "lw": 0.7, "capsize": caps, "capthick": 0.6, **symbol}
+    (span,) = ax.errorbar(end.value, y, xerr=end.error, **look).lines[2]
+    if bar.own:  # black alone is lost on a dark bar
+        span.set_path_effects([withStroke(linewidth=1.6, foreground="white")])
 
 
 def _hatched(hue: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from nsinfo.statistics.summary import Summary
 
 _FILL: dict[str, Any] = {"facecolor": tint(BLUE, 0.25), "edgecolor": BLUE, "linewidth": 0.9}
 _MEAN: dict[str, Any] = {"color": RED, "linewidth": 1.1, "linestyle": "-"}
+_UPRIGHT: dict[str, Any] = {"linestyle": "none", "marker": "|", "markersize": 7, "mew": 1.1}
 _WIDTH: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "-"}
 _LIKELIHOOD: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 1.5))}
 
@@ -57,7 +58,7 @@ def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
     )
     canvas.bits_axis(ax)
     summaries.fit_ridges(ax, len(named))
-    keys = [Line2D([], [], **_MEAN), Line2D([], [], **_WIDTH)]
+    keys = [Line2D([], [], **_MEAN | _UPRIGHT), Line2D([], [], **_WIDTH)]
     words = [f"mean, {notation('D_KL')}", r"width, $\pm\sqrt{d/2}$"]
     legends.above(ax, list(zip(keys, words, strict=True)), over_scale=True, in_one_row=True)
     return ax
@@ -92,7 +93,7 @@ def posterior_mass(results: Summaries, *, ax: Axes | None = None) -> Axes:
     ax.set_xlabel(r"compression of prior volume, $-\ln X$")
     ax.set_xlim(left=0)
     summaries.fit_ridges(ax, len(named))
-    keys = [Patch(**_FILL), Line2D([], [], **_LIKELIHOOD), Line2D([], [], **_MEAN)]
+    keys = [Patch(**_FILL), Line2D([], [], **_LIKELIHOOD), Line2D([], [], **_MEAN | _UPRIGHT)]
     words = ["mass", r"$\mathcal{L}$ (scaled)", notation("D_KL")]
     legends.above(ax, list(zip(keys, words, strict=True)), in_one_row=True)
     return ax

@@ -13,7 +13,7 @@ from nsinfo.plot import canvas, cells, lettering, marginals
 from nsinfo.plot.palette import BLUE, INK
 from nsinfo.statistics.parameters import Pairs, ParameterInformation
 
-_FEW, _MOST = 6, 50
+FEW, _MOST = 6, 50
 # Beyond this a cell is too small for a name of two lines.
 _MOST_WRAPPED = 20
 _BLUES = LinearSegmentedColormap.from_list("marginal", ["#f0f4f8", BLUE])
@@ -108,7 +108,7 @@ def _texts(grid: list[list[Estimate | None]], wide: float, tall: float) -> list[
     def blank(i: int, j: int) -> bool:
         # Hundreds of zeros would hide the rest.
         cell = grid[i][j]
-        return j > i or (len(grid) > _FEW and j < i and cell is not None and cell.value < 0.05)
+        return j > i or (len(grid) > FEW and j < i and cell is not None and cell.value < 0.05)
 
     def text(cell: Estimate | None, decimals: int, joint: str) -> str:
         if cell is None:

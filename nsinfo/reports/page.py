@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, cast
 
 import jinja2
@@ -26,6 +26,8 @@ Drawing: TypeAlias = tuple[str, str, Callable[[], Figure | Axes]]
 
 PAGE = "report.html"
 _MAX_STEM = 80
+# A browser is slow beyond this, and the CSV file has the rest.
+_MAX_ROWS = 1000
 # Screens are read from further away than paper.
 _PIXELS_PER_INCH = 132
 
@@ -77,7 +79,14 @@ def render(
             latex_comments([table.title, *cautions]) + fitted(table, widths_of(journal))
         ).encode()
         files[f"{stem}.csv"] = table.to_csv().encode()
-        return {"stem": stem, "html": table.to_html()}
+        shown = replace(table, rows=table.rows[:_MAX_ROWS])
+        return {
+            "stem": stem,
+            "title": table.title,
+            "html": shown.to_html(),
+            "rows": len(table.rows),
+            "shown": len(shown.rows),
+        }
 
     def add_figure(stem: str, caption: str, draw: Callable[[], Figure | Axes]) -> dict[str, Any]:
         stem, drawn = _free_stem(stem, ".pdf", files), draw()

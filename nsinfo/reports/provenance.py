@@ -1,4 +1,4 @@
-"""What it takes to make a report again: versions, seed and the checksums of its inputs."""
+"""What it takes to make a report again: versions and the checksums of its inputs."""
 
 import hashlib
 import platform
@@ -13,12 +13,13 @@ from nsinfo.run.record import Run
 _LIBRARIES = ("numpy", "scipy", "matplotlib")
 
 
-def provenance(runs: Sequence[Run]) -> dict[str, Any]:
-    """Return the versions in use, and each run's files and settings."""
+def provenance(runs: Sequence[Run], prior: Run | None = None) -> dict[str, Any]:
+    """Return the versions in use, and the files and settings of each run and a prior chain."""
     versions = {"nsinfo": __version__, "python": platform.python_version()}
     return {
         "versions": versions | {library: version(library) for library in _LIBRARIES},
         "inputs": {run.name: _input(run) for run in runs},
+        "prior_samples": None if prior is None else _input(prior),
     }
 
 

@@ -40,6 +40,7 @@ def report(
     title: str | None = None,
     reference: str | None = None,
     d: float | None = None,
+    prior_samples: Source = None,
     n_draws: int = 1000,
     rng: RNGLike = None,
     **options: Unpack[LoadOptions],
@@ -65,6 +66,8 @@ def report(
         The page's heading.
     reference, d
         As for `compare` and `tension`.
+    prior_samples
+        A chain of the prior alone, for the information per parameter of MCMC chains.
     n_draws, rng, **options
         As for `analyze`. The options apply to every run.
 
@@ -78,6 +81,7 @@ def report(
     runs = _named_runs(sources, joint, options)
     if (d is not None and joint is None) or (reference is not None and joint is not None):
         raise InputError("d goes with a joint run (--joint), and a reference model without one")
+    prior = None if prior_samples is None else load(prior_samples)
     seed, names = seed_of(rng), [run.name for run in runs]
     between: Comparison | Tension | None = None
     with warnings.catch_warnings():
@@ -87,13 +91,13 @@ def report(
             between = tension(*runs[:-1], joint=runs[-1], d=d, n_draws=n_draws, rng=seed)
         elif len(runs) > 1 or reference is not None:
             between = compare(runs, reference=reference, n_draws=n_draws, rng=seed)
-        studies = [study(run, n_draws=n_draws, seed=seed) for run in runs]
+        studies = [study(run, n_draws=n_draws, seed=seed, prior=prior) for run in runs]
     if title is None and isinstance(between, Tension):
         title = f"Tension: {between.name}"
     elif title is None:
         title = "Models: " * (len(runs) > 1) + ", ".join(names[:6]) + ", …" * (len(runs) > 6)
     results = [] if between is None else [between]
-    page = write_report(output, title, studies, results, journal=journal, seed=seed)
+    page = write_report(output, title, studies, results, journal=journal, seed=seed, prior=prior)
     warn_serious(findings_of(studies, results))
     return page
 
@@ -121,6 +125,7 @@ def write_report(
     *,
     journal: Journal = "MNRAS",
     seed: int = 0,
+    prior: Run | None = None,
 ) -> Path:
     """Write the page on these runs, and on a comparison, a tension or one of each."""
     sections: list[Section] = []
@@ -138,7 +143,7 @@ def write_report(
         "title": title,
         "seed": seed,
         "n_draws": studies[0].summary.d.draws.size,
-        **provenance([one.run for one in studies]),
+        **provenance([one.run for one in studies], prior),
         "findings": findings,
         **results,
         "runs": {one.run.name: one for one in studies},

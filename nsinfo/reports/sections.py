@@ -1,5 +1,6 @@
 """The sections of a report: which tables and figures, and what to say under them."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from nsinfo import plot
 from nsinfo.base.table import Cell, Table, symbol
 from nsinfo.plot.corner import MOST_BY_DEFAULT
 from nsinfo.plot.marginals import PER_PAGE
+from nsinfo.plot.triangle import FEW
 from nsinfo.reports.page import Drawing, Section
 from nsinfo.reports.study import RunStudy
 from nsinfo.statistics.comparison import Comparison
@@ -82,8 +84,11 @@ def run_sections(studies: Sequence[RunStudy]) -> list[Section]:
 def _in_parts(
     stem: str, caption: str, draw: Callable[..., Any], results: Sequence[Any]
 ) -> list[Drawing]:
-    starts = range(0, len(results), _PER_FIGURE)
-    return [(stem, caption, partial(draw, results[i : i + _PER_FIGURE])) for i in starts]
+    count = math.ceil(len(results) / _PER_FIGURE)
+    parts = [
+        results[i * len(results) // count : (i + 1) * len(results) // count] for i in range(count)
+    ]
+    return [(stem, caption, partial(draw, part)) for part in parts]
 
 
 def _lacking(what: str, studies: Sequence[RunStudy], having: Sequence[RunStudy]) -> list[str]:
@@ -154,7 +159,13 @@ def _information(studies: Sequence[RunStudy]) -> Section:
     tried = [one for one in studies if one.parameters is not None]
     why = "no parameter has both a known prior and enough samples; see the findings."
     gaps = [*_gaps(studies, "parameters"), *_lacking(why, tried, measured)]
-    return Section("Information per parameter", "", (), figures, gaps)
+    budgets = {one.run.name: one.parameters.budget for one in measured if one.parameters}
+    budgets = {name: budget for name, budget in budgets.items() if budget}
+    parts = dict.fromkeys(max(budgets.values(), key=len, default={}))
+    parts |= dict.fromkeys(part for budget in budgets.values() for part in budget)
+    rows: list[list[Cell]] = [[part, *(b.get(part) for b in budgets.values())] for part in parts]
+    table = Table(["part", *budgets], rows, "Where the information is (nats)")
+    return Section("Information per parameter", "", [("budget", table)] * bool(rows), figures, gaps)
 
 
 def _parameters(one: RunStudy) -> Section:
@@ -178,8 +189,8 @@ def _parameters(one: RunStudy) -> Section:
         tables.append((f"pairs-{name}", Table(pairs.headers, pairs.rows[:_LISTED_PAIRS], title)))
         caption = (
             "Each parameter's D_KL (framed) and, below, what each pair holds beyond its two "
-            f"marginals: the mutual information. A blank cell is under 0.05.{cut}"
-        )
+            f"marginals: the mutual information.{cut}"
+        ) + " A blank cell is under 0.05 nats." * (len(one.pairs.names) > FEW)
         if len(one.pairs) > 1:  # of a single pair, the tables say it all
             draw = partial(plot.information_triangle, one.pairs)
             figures.append((f"triangle-{name}", caption, draw))

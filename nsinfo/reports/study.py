@@ -58,8 +58,8 @@ class RunStudy:
         return dict(plain({key: getattr(self, key) for key in keys}))
 
 
-def study(run: Run, *, n_draws: int = 1000, seed: int = 0) -> RunStudy:
-    """Compute everything that a report says of a named run."""
+def study(run: Run, *, n_draws: int = 1000, seed: int = 0, prior: Run | None = None) -> RunStudy:
+    """Compute everything that a report says of a named run. `prior` is a chain of its prior."""
     gaps: dict[str, str] = {}
 
     def attempt(piece: str, compute: Callable[[], T]) -> T | None:
@@ -72,7 +72,9 @@ def study(run: Run, *, n_draws: int = 1000, seed: int = 0) -> RunStudy:
     diagnosis = diagnose(run, n_draws=n_draws, rng=seed)
     curve_draws = min(n_draws, _CURVE_DRAWS)
     curve = attempt("temperature", lambda: temperature_curve(run, n_draws=curve_draws, rng=seed))
-    found = attempt("parameters", lambda: parameter_information(run, n_draws=n_draws, rng=seed))
+    found = attempt(
+        "parameters", lambda: parameter_information(run, prior=prior, n_draws=n_draws, rng=seed)
+    )
     pairs = None
     if found is not None and len(found.sampled) > 1:
         pairs = attempt("pairs", lambda: found.pairs(leading(found), progress=False))

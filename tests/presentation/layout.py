@@ -1,8 +1,8 @@
-"""What a reader would hold against a figure, measured on its artists."""
+"""What a reader would hold against a figure, measured on its artists; and what a page holds."""
 
+from html.parser import HTMLParser
 from itertools import combinations
 
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 SLIVER_POINTS = 15
@@ -10,13 +10,13 @@ SLIVER_POINTS = 15
 
 def drawn_texts(figure):
     """Return each text that drawing the figure really draws, with its box in pixels."""
-    canvas, seen = FigureCanvasAgg(figure), []
-    canvas.draw()
+    seen = []
+    figure.draw_without_rendering()
     figure.set_layout_engine("none")
     texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
     for text in texts:
         text.draw = lambda renderer, text=text: seen.append(text)
-    canvas.draw()
+    figure.draw_without_rendering()
     for text in texts:
         del text.draw
     return [(text, text.get_window_extent()) for text in dict.fromkeys(seen)]
@@ -40,3 +40,22 @@ def faults(figure):
         if min(ax.bbox.width / 2, ax.bbox.height) < SLIVER_POINTS * point:
             found.append(f"sliver: {ax.bbox.width / point:.0f} × {ax.bbox.height / point:.0f} pt")
     return found
+
+
+class Page(HTMLParser):
+    """The tags, texts, section headings and addresses in some HTML."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.headings, self.links = [], [], [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for key, value in attributes if key in ("href", "src")]
+
+    def handle_data(self, text):
+        if text.strip():
+            self.texts.append(text)
+            if self.tags[-1] == "h2":
+                self.headings.append(text)
