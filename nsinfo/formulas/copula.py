@@ -17,6 +17,7 @@ _PRECISION = 1e-3
 # n times the mean square gap between Gaussian samples and their scores is seldom above this.
 _GAUSSIAN = 9.0
 _RIDGE = 1e-12
+_TRIAL_ROWS = 5000
 
 
 def mid_ranks(values: Array, weights: Array, order: IntArray) -> Array:
@@ -46,17 +47,20 @@ def standardised(columns: Array, weights: Array) -> Array:
     return centred
 
 
-def steadied(scores: Array, values: Array, weights: Array, n_eff: float) -> tuple[Array, bool]:
-    """Return a plain function of the sorted `values` if their standardised `scores` fit one.
+def steadied(ranks: Array, values: Array, weights: Array, n_eff: float) -> tuple[Array, bool]:
+    """Return standardised normal scores: a plain function of the sorted `values`, if one fits.
 
     Scores made from ranks are noisy by about √(2/n), which would hide any thinner degeneracy.
     The second item says whether one did fit.
     """
+    few = slice(None, None, ranks.size // _TRIAL_ROWS + 1)
+    share = weights[few] / weights[few].sum()
+    scores = standardised(normal_scores(ranks[few]), share)
     for transform in (np.positive, np.log)[: 1 + (values[0] > 0)]:
-        plain = standardised(transform(values), weights)
-        if 2 - 2 * weights @ (plain * scores) < _GAUSSIAN / n_eff:
-            return plain, True
-    return scores, False
+        plain = standardised(transform(values[few]), share)
+        if 2 - 2 * share @ (plain * scores) < _GAUSSIAN / n_eff:
+            return standardised(transform(values), weights), True
+    return standardised(normal_scores(ranks), weights), False
 
 
 def representative_rows(weights: Array, count: int) -> tuple[IntArray, Array]:

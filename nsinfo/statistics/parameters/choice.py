@@ -26,7 +26,7 @@ from nsinfo.statistics.parameters.reference import (
     through_rows,
 )
 from nsinfo.statistics.parameters.remarks import Remarks
-from nsinfo.statistics.parameters.samples import NEARLY_ALL, Samples, prior_samples
+from nsinfo.statistics.parameters.samples import NEARLY_ALL, Rows, Samples, prior_samples
 
 # p-values of a stated prior against the run's own samples of it.
 _TRUSTED = 0.003
@@ -45,7 +45,7 @@ class Priors:
     """
 
     run: Run
-    rows: IntArray
+    rows: Rows
     values: Array
     columns: Mapping[str, Column]
     given: Given
@@ -171,7 +171,7 @@ class Priors:
     @cached_property
     def cube(self) -> Array | None:
         """The unit-cube coordinates of the rows, if the prior is flat in them."""
-        run, cube = self.run, self.run.parameters.take(self.rows).unit_cube
+        run, cube = self.run, self.run.parameters.take(self.rows.used).unit_cube
         cut = run.forbidden == "prior" and (run.log_start < 0 or run.self_normalised)
         if cube is None or cut or run.log_prior_ratio is not None or run.kind == "posterior":
             return None

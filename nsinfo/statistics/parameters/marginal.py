@@ -126,6 +126,7 @@ def _reaches(x: Array, weights: Array, clumping: float, beyond: Function, height
 
     In the tail of a prior the posterior falls away first, and the likelihood only further out.
     """
+    weights = weights[: 100 * _OUTERMOST]
     mass = np.cumsum(weights)
     enough = np.flatnonzero(mass**2 >= _OUTERMOST * clumping * np.cumsum(weights**2))
     return not enough.size or bool(mass[enough[0]] > 0.7 * height * beyond(x[enough[:1]])[0])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import xlogy
 
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas import adaptive_bins
@@ -168,7 +169,11 @@ def against_samples(
         return None
     count = int(np.clip(np.sqrt(min(prior.n_eff, ordered.n_eff)) / 2, 4, 60))
     cuts = np.interp(np.arange(1, count) / count, prior_mass[1:], prior_x)
-    cells, prior_cells = np.searchsorted(cuts, column.values), np.searchsorted(cuts, prior.values)
+    rough = np.diff(np.interp(cuts, ordered.x, ordered.ranks), prepend=0, append=1)
+    if xlogy(rough, rough * count).sum() > 2 * _WEAK + count / min(prior.n_eff, ordered.n_eff):
+        return None
+    cells, prior_cells = np.zeros(column.values.size, np.intp), np.searchsorted(cuts, prior.values)
+    cells[column.order] = np.searchsorted(cuts, column.values[column.order])
     p, q = _sums(cells, noise.weights, count), _sums(prior_cells, prior.weights, count)
     if not q.all():
         return None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,11 @@ from nsinfo.run.record import Run
 _LIGHT = 1e-3
 # Nor does a row with less than this share of a typical one's posterior mass change any figure.
 _FAINT = 1e-4
+# In a long run, rows with less than these shares are thinned, and the rest of them weigh more.
+# That raises the errors by about 2%, and the errors allow for it.
+_MANY_ROWS = 20_000
+_SLIGHT = 0.6
+_SLIGHT_PRIOR = 0.1
 # A smaller loss of prior mass shifts no parameter's information by more than 0.01 nats.
 NEARLY_ALL = 0.99
 
@@ -63,35 +69,45 @@ def rows_of(noise: RowNoise, rows: IntArray) -> RowNoise:
     """Return the noise of some rows that hold nearly all the mass."""
     if rows.size == noise.weights.size:
         return noise
-    return _noise(noise.weights, rows, noise.nlive, noise.chained)
+    return _noise(noise.weights[rows], rows, noise.nlive, noise.chained)
 
 
 def _noise(weights: Array, rows: IntArray, nlive: Array | None, chained: bool) -> RowNoise:
     if nlive is not None:
         # A row takes over the uncertain compression of those dropped before it.
         nlive = np.diff(np.cumsum(nlive**-2.0)[rows], prepend=0) ** -0.5
-    return RowNoise.of(weights[rows] / weights[rows].sum(), nlive, chained)
+    return RowNoise.of(weights / weights.sum(), nlive, chained)
 
 
-def telling_rows(run: Run) -> IntArray:
-    """Return the rows that carry the posterior or the prior. In a long run, most carry neither."""
-    telling = run.weights > _FAINT / run.n_eff
-    if run.kind != "posterior":
-        telling |= run.log_prior_weights > run.log_prior_weights.max() + np.log(_LIGHT)
-    return np.flatnonzero(telling)
+class Rows(NamedTuple):
+    """The rows of a run that are used, and how many each stands for."""
+
+    used: IntArray
+    counts: Array
 
 
-def posterior_samples(run: Run, rows: IntArray) -> Samples:
+def telling_rows(run: Run) -> Rows:
+    """Return the rows that carry the posterior or the prior. In a long run, most carry little."""
+    load = run.weights * run.n_eff
+    if run.kind == "posterior":
+        used = np.flatnonzero(load > _FAINT)
+        return Rows(used, np.ones(used.size))
+    prior = np.exp(run.log_prior_weights - run.log_prior_weights.max())
+    chance = 1.0 * ((load > _FAINT) | (prior > _LIGHT))
+    if chance.sum() > _MANY_ROWS:
+        chance *= np.minimum(np.maximum(load / _SLIGHT, prior / _SLIGHT_PRIOR), 1)
+    used = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0))
+    return Rows(used, 1 / chance[used])
+
+
+def posterior_samples(run: Run, rows: Rows) -> Samples:
     """Return the posterior in these rows. Copies of a row are one sample, with all their weight."""
-    values, chained = (
-        run.samples if rows.size == len(run) else run.samples[rows],
-        run.chain is not None,
-    )
+    values = run.samples if rows.used.size == len(run) else run.samples[rows.used]
     if run.kind != "posterior":
-        return Samples(
-            run.names, np.asfortranarray(values), _noise(run.weights, rows, run.nlive, False)
-        )
-    values, weights = _without_copies(values, run.weights[rows], chained)
+        noise = _noise(run.weights[rows.used] * rows.counts, rows.used, run.nlive, False)
+        return Samples(run.names, np.asfortranarray(values), noise)
+    chained = run.chain is not None
+    values, weights = _without_copies(values, run.weights[rows.used], chained)
     return Samples(
         run.names, np.asfortranarray(values), RowNoise.of(weights / weights.sum(), None, chained)
     )
@@ -103,7 +119,7 @@ def independent_samples(names: tuple[str, ...], values: Array) -> Samples:
     return Samples(names, values, RowNoise.of(weights, chained=True))
 
 
-def prior_samples(run: Run, rows: IntArray, values: Array) -> Samples | None:
+def prior_samples(run: Run, rows: Rows, values: Array) -> Samples | None:
     """Return the prior that the volumes of these rows describe; None for posterior samples."""
     if run.kind == "posterior":
         return None
@@ -115,9 +131,8 @@ def prior_samples(run: Run, rows: IntArray, values: Array) -> Samples | None:
         # The forbidden draws that were kept stand for those that were thrown away.
         weights = weights * np.where(allowed, covered, covered + (1 - covered) / kept)
         covered = 1.0
-    return Samples(
-        run.names, values, _noise(weights, rows, run.nlive, False), True, covered, allowed[rows]
-    )
+    noise = _noise(weights[rows.used] * rows.counts, rows.used, run.nlive, False)
+    return Samples(run.names, values, noise, True, covered, allowed[rows.used])
 
 
 def _without_copies(values: Array, weights: Array, in_order: bool) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from nsinfo.base.estimate import Estimate
-from nsinfo.base.types import Array, IntArray
+from nsinfo.base.types import Array
 from nsinfo.formulas.row_noise import RowNoise, tied_normals
 from nsinfo.run.record import Run
 from nsinfo.statistics.analyze import TOO_FEW_SAMPLES
@@ -30,6 +30,7 @@ from nsinfo.statistics.parameters.reference import Reference
 from nsinfo.statistics.parameters.remarks import Remarks
 from nsinfo.statistics.parameters.samples import (
     NEARLY_ALL,
+    Rows,
     Samples,
     posterior_samples,
     telling_rows,
@@ -37,6 +38,8 @@ from nsinfo.statistics.parameters.samples import (
 
 _MAX_MISSING = 1e-3
 _MAX_PRIOR_ERROR = 0.5
+# A chain that misses a tail also misses the noise that it brings to d, which is about this × d/√n.
+_D_SCATTER = 2.0
 # The posterior mass on one rounded value beyond which the rounding hides its width.
 _MAX_ON_ONE_VALUE = 0.25
 
@@ -105,7 +108,7 @@ class Study:
         return frozenset(found)
 
     @cached_property
-    def rows(self) -> IntArray:
+    def rows(self) -> Rows:
         """The rows of the run that are used."""
         return telling_rows(self.run)
 
@@ -141,7 +144,7 @@ class Study:
         if self.totals.D_KL is None or self.run.kind == "posterior":
             return rng.standard_normal((self.n_draws, self.noise.starts.size))
         # D_KL is the mean of logL, less the log of the sum of the weights.
-        sketch = self.noise.sketch(self.run.moments.deviations[self.rows] - 1, centred=False)
+        sketch = self.noise.sketch(self.run.moments.deviations[self.rows.used] - 1, centred=False)
         return tied_normals(sketch, self.totals.D_KL.draws, rng)
 
     def estimate(
@@ -196,6 +199,8 @@ class Study:
             remarks.add("prior-after-cut", name)
         influences = binned.influences(self.noise.weights)
         D_KL, d = map(self.estimate, binned.values, influences, errors)
+        if self.noise.chained and (short := (_D_SCATTER * d.value) ** 2 / n_eff - d.error**2) > 0:
+            d = Estimate(d.value, d.draws + rng.normal(0, np.sqrt(short), self.n_draws))
         verdict, limit = judge(D_KL, ordered, reference)
         if limit and column.levels is not None:
             limit = Limit(

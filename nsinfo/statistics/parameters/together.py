@@ -51,8 +51,7 @@ class Together:
         for row, name in zip(scores, self.names, strict=True):
             ordered, n_eff = study.ordered(study.columns[name]), study.marginals[name].n_eff or 1
             ranks = unwrapped_ranks(study, name, spread=False)
-            rough = copula.standardised(copula.normal_scores(ranks), ordered.weights)
-            row[ordered.rows], steady = copula.steadied(rough, ordered.x, ordered.weights, n_eff)
+            row[ordered.rows], steady = copula.steadied(ranks, ordered.x, ordered.weights, n_eff)
             noise.append(0.0 if steady else 2 / n_eff)
         return scores, np.array(noise)
 
