@@ -1,15 +1,19 @@
 """bilby's priors, from the names and arguments of their classes. None is imported."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from nsinfo.adapters.text import NUMBER
 from nsinfo.run.prior import Prior
 
 
 def prior_of(entry: Any) -> Prior | None:
     """Return the prior of one parameter, if it is one of bilby's analytical families."""
+    if isinstance(entry, str):
+        entry = _parsed(entry)
     if not isinstance(entry, Mapping) or not isinstance(given := entry.get("kwargs"), Mapping):
         return None
     if not str(entry.get("__module__")).startswith("bilby."):
@@ -26,6 +30,14 @@ def ties_parameters(entry: Any) -> bool:
     """Say whether an entry is a constraint, or a prior that depends on other parameters."""
     name = str(entry.get("__name__")) if isinstance(entry, Mapping) else str(entry)
     return name.startswith(("Constraint", "Conditional", "Multivariate", "Joint", "Dirichlet"))
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """Early versions save a prior as the text of a call, such as ``Uniform(minimum=0, ...)``."""
+    name, _, rest = text.partition("(")
+    given = {key: float(value) for key, value in re.findall(rf"(\w+)=({NUMBER})[,)]", rest)}
+    boundary = "periodic" if "boundary='periodic'" in rest else None
+    return {"__module__": "bilby.", "__name__": name, "kwargs": {**given, "boundary": boundary}}
 
 
 def _family(name: str, k: Mapping[str, float]) -> Prior | None:

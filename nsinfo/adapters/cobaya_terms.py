@@ -13,19 +13,30 @@ from nsinfo.run.nested import reweighted
 from nsinfo.run.record import Run
 
 _MIN_PRIOR_SAMPLES = 50
+_TERMS_MISSING = Finding(
+    "likelihood-terms",
+    "Cobaya's loglike and logprior columns do not add up to logL, so some were removed or logL "
+    "was changed. It is taken as it stands: if it still holds a prior that is not flat, D_KL, "
+    "logL_P and d are wrong. Use PolyChord's own files.",
+)
 
 
 def with_true_likelihood(run: Run) -> Run:
     """Drop a PolyChord run's bookkeeping columns, after using those that Cobaya adds."""
     names = bookkeeping(run.parameters)
     likelihoods = [name for name in names if name.startswith("loglike__")]
-    external = [name for name in names if name.startswith("logprior__") and name != "logprior__0"]
-    terms = columns(run.parameters, [*external, *likelihoods]) if likelihoods else {}
+    priors = [name for name in names if name.startswith("logprior__")]
+    terms = columns(run.parameters, [*priors, *likelihoods]) if likelihoods else {}
     run = replace(run, parameters=without(run.parameters, names))
     if not terms:
         return run
     logL = np.sum([terms[name] for name in likelihoods], axis=0)
-    return unfolded(run, logL, [terms[name] for name in external], precision=1e-12)
+    known = (run.logL > -np.inf) & (logL > LOG_ZERO)
+    box = run.logL[known] - np.sum([values[known] for values in terms.values()], axis=0)
+    if box.size and (np.abs(box - np.median(box)) > 0.01 + 1e-5 * np.abs(logL[known])).mean() > 0.1:
+        return run.noting(_TERMS_MISSING)
+    external = [terms[name] for name in priors if name != "logprior__0"]
+    return unfolded(run, logL, external, precision=1e-12)
 
 
 def unfolded(run: Run, logL: Array, external: list[Array], precision: float) -> Run:

@@ -48,7 +48,7 @@ def described(parameters: Parameters, comments: list[str], n_varied: int | None)
     """Add the labels, the priors and which parameters are derived."""
     values, shapes = _ini(comments, "VALUES"), _ini(comments, "PRIORS")
     names = parameters.names
-    varied = [name for name, words in values.items() if len(words) == 3 and words[0] != words[2]]
+    varied = [name for name, words in values.items() if words and words[0] != words[-1]]
     # Extra outputs follow the varied parameters, and are written in capitals.
     sampled = [name for name in names if name in varied]
     sampled = sampled or [name for name in names[:n_varied] if not name.isupper()]
@@ -83,10 +83,10 @@ def _ini(comments: list[str], name: str) -> dict[str, list[str]]:
 
 
 def _prior(limits: list[str], shape: list[str]) -> Prior | None:
-    """Return the shape, cut to the limits ``low start high``."""
-    if len(limits) != 3 or not all(map(is_number, [*limits, *shape[1:]])):
+    """Return the shape, cut to the limits ``low [start] high``."""
+    if len(limits) < 2 or not all(map(is_number, [*limits, *shape[1:]])):
         return None
-    low, high = parse_number(limits[0]), parse_number(limits[2])
+    low, high = parse_number(limits[0]), parse_number(limits[-1])
     family, numbers = (shape or ["uniform"])[0][:3], [parse_number(word) for word in shape[1:]]
     if family in ("uni", "one") and len(numbers) == 2:
         low, high = max(low, numbers[0]), min(high, numbers[1])

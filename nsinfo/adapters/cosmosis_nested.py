@@ -7,8 +7,8 @@ import numpy as np
 from nsinfo.adapters.cosmosis_header import number
 from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.findings import Finding
-from nsinfo.base.types import Array
-from nsinfo.run.dead_points import run_from_weights
+from nsinfo.base.types import Array, IntArray
+from nsinfo.run.dead_points import Gap, run_from_weights
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
@@ -23,9 +23,12 @@ def nested_cosmosis_run(
 ) -> Run:
     """Build the run from the rows' weights and the settings around them."""
     logZ, error = number(settings, "log_z"), number(settings, "log_z_error")
-    # Older versions append the whole run at every update, and count the last copy.
     n_written = int(number(settings, "nsample") or logL.size)
-    rows, is_whole = np.arange(logL.size)[-n_written:], logL.size >= n_written - 1
+    rows, is_whole = _last_copy(logL, n_written), logL.size >= n_written - 1
+    gap: Gap = "none" if is_whole else "rows"
+    if sampler == "dynesty" and is_whole:
+        # dynesty throws forbidden draws away, and gives their volume to its first row.
+        gap, weights = "forbidden", np.where(np.arange(logL.size) > rows[0], weights, 0)
     if sampler == "polychord" and (np.diff(logL[rows][weights[rows] > 0]) >= 0).all():
         # Failed replacements have no weight, and lie below the contour of their day.
         rows = rows[(weights[rows] > 0) | (logL[rows] >= np.maximum.accumulate(logL[rows]))]
@@ -43,7 +46,7 @@ def nested_cosmosis_run(
         logL[rows],
         weights[rows],
         of_weights,
-        gap="none" if is_whole else "rows",
+        gap=gap,
         mean_steps=sampler != "multinest",
         boosted_error=error if boosted else None,
         n_prior=int(number(settings, "nprior") or 0),
@@ -56,6 +59,14 @@ def nested_cosmosis_run(
         )
         return run.noting(*findings, Finding("importance-evidence", message, "note"))
     return replace(run, reported_logZ=None if logZ is None else (logZ, error)).noting(*findings)
+
+
+def _last_copy(logL: Array, n_written: int) -> IntArray:
+    """Older versions append the whole run at every update, and all do so on resuming."""
+    start = max(logL.size - n_written, 0)
+    if logL.size > 1 and logL[0] != logL[1]:
+        start = np.flatnonzero((logL[:-1] == logL[0]) & (logL[1:] == logL[1]))[-1] or start
+    return np.arange(start, logL.size)
 
 
 def _unrecorded_volume(sampler: str, logL: Array, settings: dict[str, str]) -> list[Finding]:

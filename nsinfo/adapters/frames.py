@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nsinfo.adapters.chain_terms import chain_run
+from nsinfo.adapters.cobaya_terms import with_true_likelihood
 from nsinfo.adapters.objects.anesthetic import nested_frame_run
 from nsinfo.adapters.paramnames import bookkeeping, columns, without
 from nsinfo.base.errors import InputError
@@ -30,7 +31,7 @@ def frame_run(
     if kind == "NestedSamples" or (kind is None and {"nlive", "logL_birth"} & set(own)):
         if "logL" not in own:
             raise InputError("the samples have no logL column; save the frame with all its columns")
-        run = nested_frame_run(without(parameters, bookkeeping(parameters)), own, index)
+        run = with_true_likelihood(nested_frame_run(parameters, own, index))
         return replace(run, sampler="anesthetic")
 
     if "logL" not in own and "chi2" not in parameters.names:

@@ -21,7 +21,12 @@ def read_entries(path: Path) -> dict[str, list[str]]:
         for name, values in _ENTRY.findall(read_text(path))
     }
     whole = {name: words for name, words in found.items() if len(words) >= 6}
-    derived = {name: words for name, words in whole.items() if words[5].startswith("derived")}
+    derived = {
+        name: words
+        for role in ("derived", "derived_lkl")
+        for name, words in whole.items()
+        if words[5] == role
+    }
     fixed = [
         name for name, words in whole.items() if is_number(words[3]) and not parse_number(words[3])
     ]

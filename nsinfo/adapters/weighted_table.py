@@ -13,12 +13,27 @@ def without_volumes(
     parameters: Parameters, logL: Array, weights: Array | None, lacking: str
 ) -> Run:
     """Return a nested sampler's posterior samples, saying which file would give more."""
+    return posterior_run(parameters, logL, weights).noting(posterior_only(lacking))
+
+
+def posterior_only(lacking: str) -> Finding:
+    """Say that the rows are a nested run's, but cannot be read as one."""
     message = (
         f"Only the posterior samples of this nested run were found, without {lacking}. Restore "
         "that to get the sampler's own logZ and D_KL, and the full errors: those given here leave "
         "out the noise of the prior volumes, and can be too small by nearly half."
     )
-    return posterior_run(parameters, logL, weights).noting(Finding("posterior-only", message))
+    return Finding("posterior-only", message)
+
+
+def reweighted_dead_points() -> Finding:
+    """Say that a nested run was reweighted by a program that keeps no volumes."""
+    message = (
+        "These are a nested run's rows, reweighted and saved without their prior volumes. The "
+        "errors leave out the noise of those, and can be too small by nearly half. "
+        "nsinfo.reweight on the original run gives logZ, D_KL and the full errors."
+    )
+    return Finding("posterior-only", message)
 
 
 def nested_scale(weights: Array, column: Array) -> float | None:

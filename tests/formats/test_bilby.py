@@ -84,3 +84,20 @@ def test_bilby_emcee_whose_columns_are_in_different_orders(tmp_path, narrow):
 def test_bilby_priors(name, arguments, cdf):
     x = np.array([1.1, 1.5])
     assert np.allclose(prior_of(w.bilby_prior(name, **arguments)).cdf(x), cdf(x))
+
+
+def test_priors_saved_as_text():
+    prior = prior_of("Uniform(minimum=0, maximum=6.5e0, name='a', unit=None, boundary='periodic')")
+    assert prior.support() == (0, 6.5) and prior.periodic
+    assert prior_of("Gaussian(mu=-1.0, sigma=2, name=None)").arguments == {"loc": -1, "scale": 2}
+    assert prior_of("Interped(xx=array([0, 1]))") is None and prior_of("1.5") is None
+
+
+@pytest.mark.parametrize("noise", [-1000.0, 1000.0])
+@pytest.mark.parametrize("is_ratio", [True, False])
+def test_early_result_that_does_not_say_whether_it_used_the_ratio(
+    tmp_path, narrow, noise, is_ratio
+):
+    result = w.bilby_result(narrow, noise=noise * is_ratio) | {"log_noise_evidence": noise}
+    del result["use_ratio"]
+    assert_same(w.bilby_json(tmp_path / "a.json", result), narrow.run())

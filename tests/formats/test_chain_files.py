@@ -131,29 +131,9 @@ def test_montepython_mcmc(tmp_path):
     assert_totals(totals(run), CHAIN_TRUTH)
 
 
-def test_cosmosis_walkers_are_separate_chains(tmp_path):
-    samples, chi2 = (
-        np.stack(part, axis=1) for part in zip(*(w.chain(600, s) for s in range(8)), strict=True)
-    )
-    columns = {"prior": -chi2.ravel() / 2, "post": -chi2.ravel()}
-    header = {"sampler": "emcee", "walkers": 8}
-    run = nsinfo.load(w.cosmosis(tmp_path / "a.txt", samples.reshape(-1, 2), columns, header))
-    assert np.allclose(run.logL[run.chain == 3], -chi2[180:, 3] / 2)
-
-
-def test_cosmosis_chains_importance_and_grids(tmp_path):
-    for number in (1, 2):
-        samples, chi2 = w.chain(seed=number)
-        columns = {"prior": -chi2 / 2, "post": -chi2}
-        w.cosmosis(tmp_path / f"a_{number}.txt", samples, columns, {"sampler": "metropolis"})
-    assert nsinfo.load(tmp_path / "a_2.txt").chain.max() == 1
-
-    samples, chi2 = w.chain(temperature=2)
-    columns = {"old_post": -chi2 / 2, "log_weight": -chi2 / 2, "prior": -chi2 / 2, "post": -chi2}
-    path = w.cosmosis(tmp_path / "b.txt", samples, columns, {"sampler": "importance"})
-    assert_totals(totals(path), CHAIN_TRUTH)
-
-    path = w.cosmosis(tmp_path / "c.txt", samples, {"post": -chi2}, {"sampler": "emcee"})
-    assert nsinfo.load(path).has("posterior-as-likelihood")
-    with pytest.raises(nsinfo.InputError, match="does not draw from the posterior"):
-        nsinfo.load(w.cosmosis(tmp_path / "d.txt", samples, columns, {"sampler": "grid"}))
+def test_montepython_lists_derived_before_derived_lkl(tmp_path):
+    first = "data.parameters['own'] = [1, None, None, 0, 1, 'derived_lkl']\n"
+    w.write(tmp_path / "log.param", first + w.LOG_PARAM)
+    samples, chi2 = w.chain()
+    w.save(tmp_path / "2019-01-24_200__1.txt", np.ones(chi2.size), chi2 / 2, samples, chi2)
+    assert nsinfo.load(tmp_path).names == ("x", "100*y", "own")

@@ -1,5 +1,6 @@
 """Cobaya folds the prior into PolyChord's likelihood, and reading takes it out again."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -70,3 +71,43 @@ def test_cobaya_polychord_normalises_an_external_prior(tmp_path):
     found = nsinfo.analyze(cobaya_polychord(tmp_path / "a", 1.0, external=True))
     assert_totals(found, UNIT_GAUSSIANS, 3)
     assert "prior-renormalised" in codes(found) and found.run.parameters.joint_prior
+
+
+def test_root_that_is_a_folder(tmp_path):
+    cobaya_polychord(tmp_path / "a", 1.0)
+    folder = tmp_path / "output"
+    (folder / "polychord_raw").mkdir(parents=True)
+    for path in (tmp_path / "a_polychord_raw").iterdir():
+        path.rename(folder / "polychord_raw" / path.name[1:])
+    w.write(folder / "clusters" / "1.txt", (tmp_path / "a.1.txt").read_text())
+    for old, new in [("updated.yaml",) * 2, ("1.txt",) * 2, ("logZ", ".logZ")]:
+        (tmp_path / f"a.{old}").rename(folder / new)
+    for path in (folder, folder / "1.txt", folder / "polychord_raw" / "_dead-birth.txt"):
+        assert nsinfo.load(path).births is not None
+    shutil.rmtree(folder / "polychord_raw")
+    assert_totals(nsinfo.analyze(folder), UNIT_GAUSSIANS, 3)
+
+
+def test_clusters_are_not_chains(tmp_path):
+    cobaya_polychord(tmp_path / "a", 1.0)
+    w.write(tmp_path / "a_clusters" / "a.1.txt", (tmp_path / "a.1.txt").read_text())
+    assert nsinfo.load(tmp_path / "a_clusters").digest == nsinfo.load(tmp_path / "a").digest
+    # Another run, of galaxy clusters.
+    assert nsinfo.load(w.cobaya_mcmc(tmp_path / "a_clusters" / "a")).chain is not None
+
+
+def test_post_processed_run_says_that_it_has_lost_its_volumes(tmp_path):
+    cobaya_polychord(tmp_path / "a", 1.0)
+    w.write(tmp_path / "a.post.b.1.txt", (tmp_path / "a.1.txt").read_text())
+    assert codes(nsinfo.load(tmp_path / "a.post.b")) == {"posterior-only"}
+
+
+def test_prior_is_taken_out_of_a_frame_that_anesthetic_saved(tmp_path):
+    import anesthetic
+
+    samples = anesthetic.read_chains(cobaya_polychord(tmp_path / "a", 1.0))
+    samples.to_csv(tmp_path / "b.csv")
+    assert_totals(nsinfo.analyze(tmp_path / "b.csv"), UNIT_GAUSSIANS, 3)
+    samples["loglike__gauss"] /= 2
+    samples.to_csv(tmp_path / "b.csv")
+    assert codes(nsinfo.load(tmp_path / "b.csv")) == {"likelihood-terms"}

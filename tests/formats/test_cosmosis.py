@@ -1,5 +1,7 @@
 """CosmoSIS's nested runs, whose live counts and volumes come back from the weights."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,36 @@ def test_cosmosis_nautilus(tmp_path):
     assert_totals(found, {"logZ": exact, "D_KL": -1 - exact, "d": 2})
     assert found.logZ.error == pytest.approx(np.sqrt(weights @ weights), rel=0.15)
     assert "forbidden-volume" in codes(found)
+
+
+@pytest.mark.parametrize("header", [{"sampler": "multinest"}, {}])
+def test_early_versions_call_the_likelihood_post(tmp_path, narrow, header):
+    weights, _ = w.weigh(narrow.logL, w.multinest_volumes(narrow.logL.size))
+    columns = {"post": narrow.logL, "weight": weights}
+    assert_same(w.cosmosis(tmp_path / "a.txt", narrow.samples, columns, header), narrow.run())
+
+
+def test_run_written_twice_by_a_job_that_left_no_footer(tmp_path, narrow):
+    rows = np.append(np.arange(500), np.arange(narrow.logL.size))
+    path = w.cosmosis_nested(tmp_path / "a.txt", narrow, "multinest", rows=rows, nsample="")
+    assert_same(path, narrow.run())
+
+
+def test_limits_without_a_start_are_varied(tmp_path, narrow):
+    path = Path(w.cosmosis_nested(tmp_path / "a.txt", narrow, "polychord"))
+    w.write(path, path.read_text().replace("-100.0 0.3 100.0", "-100.0 100.0"))
+    described = nsinfo.load(path).parameters
+    assert described.priors[w.COSMOSIS_NAMES[0]].support() == (-100, 100)
+    assert len(described.derived) == 1 and not described.incomplete
+
+
+def test_dynesty_gives_the_forbidden_volume_to_its_first_row(tmp_path, arrays):
+    weights, logZ = w.dynesty_weights(arrays.logL, w.counts(arrays.logL.size))
+    with np.errstate(divide="ignore"):
+        log_weights = np.log(weights) + logZ - np.log(4)
+    log_weights[0] = arrays.logL[0] + np.log(0.75 / 2)
+    columns = {"log_weight": log_weights, "prior": weights * 0, "post": arrays.logL}
+    footer = {"log_z": logZ - np.log(4)}
+    path = w.cosmosis(tmp_path / "a.txt", arrays.samples, columns, {"sampler": "dynesty"}, footer)
+    assert nsinfo.load(path).log_start == pytest.approx(-np.log(4), abs=0.02)
+    assert_same(nsinfo.load(path, forbidden="prior"), arrays.run())

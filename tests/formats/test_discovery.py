@@ -116,3 +116,15 @@ def test_polychord_needs_no_heavy_import(tmp_path):
     )
     command = [sys.executable, "-c", script, ARRAYS.write_polychord(tmp_path / "a")]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == ""
+
+
+def test_what_the_sampler_wrote_beside_the_run_is_no_second_run(tmp_path):
+    header = {"sampler": "multinest", "multinest_outfile_root": "/elsewhere/mn_"}
+    chain = w.cosmosis_nested(tmp_path / "cosmosis" / "a.txt", ARRAYS, "multinest", header)
+    w.cosmosis_nested(tmp_path / "cosmosis" / "a_boosted.txt", ARRAYS, "polychord")
+    w.write(tmp_path / "cosmosis" / "a.sampler_status.hdf5", "")
+    raw = w.multinest(tmp_path / "cosmosis" / "mn_", ARRAYS)
+    result = WRITERS["bilby"](tmp_path / "bilby" / "event")
+    w.multinest(f"{tmp_path}/bilby/pm_event/", ARRAYS)
+    assert find_runs(tmp_path / "cosmosis") == [chain] and find_runs(tmp_path / "bilby") == [result]
+    assert nsinfo.load(raw).sampler == "MultiNest"

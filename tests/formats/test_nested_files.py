@@ -1,5 +1,6 @@
 """Files of nested runs give the values and the errors of the run that they were written from."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +134,14 @@ def test_montepython_nested(tmp_path, narrow, sampler):
     assert run.parameters.derived == {"100*y"}
     assert run.parameters.priors["x"].support() == (-100, 100)
     assert_same(run, narrow.run())
+
+    accepted = folder.parent / f"chain_{folder.name}__accepted.txt"
+    w.save(accepted, run.weights, -run.logL, run.samples, fmt="%16.6e")
+    assert nsinfo.load(accepted).digest == run.digest
+    shutil.rmtree(folder)
+    for alone in map(nsinfo.load, (accepted, folder.parent)):
+        assert alone.names == run.names and codes(alone) == {"posterior-only"}
+        assert alone.moments.d == pytest.approx(run.moments.d, abs=1e-4)
 
 
 @pytest.mark.parametrize("has_births", [True, False])

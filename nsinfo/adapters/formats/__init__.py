@@ -10,6 +10,8 @@ A *root* is what the paths of a run's files begin with. Each module has:
     The files of the run at `root`, or none if no run of this format is there. It must be cheap.
 ``read(root) -> Run``
     The run. Heavy libraries are imported only here.
+``by_products(root) -> list[str]``, where there are any
+    Roots beside it that hold the same run in another format, and so are not listed as others.
 """
 
 from dataclasses import replace

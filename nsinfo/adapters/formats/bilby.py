@@ -26,6 +26,7 @@ LOOKS_FOR = "bilby: LABEL_result.json or LABEL_result.hdf5"
 ENDINGS = (r"(?<=\.json)|(?<=\.json\.gz)|(?<=\.hdf5)|(?<=\.h5)",)
 
 _SUFFIXES = (".json", *hdf5.SUFFIXES, ".json.gz")
+_FOLDERS = ("pm_", "ultra_")
 _TABLES = ("nested_samples", "posterior")
 _SETTINGS = (
     *("label", "sampler", "search_parameter_keys", "parameter_labels", "priors", "use_ratio"),
@@ -57,6 +58,12 @@ def read(root: str) -> Run:
         )
     sampler = str(result.get("sampler")).lower()
     return replace(_build(result, keys, sampler), sampler=f"bilby + {sampler}")
+
+
+def by_products(root: str) -> list[str]:
+    """Return the folders in which MultiNest and UltraNest keep their own output."""
+    path = files(root)[0]
+    return [str(path.parent / (kind + path.name.partition("_result")[0])) for kind in _FOLDERS]
 
 
 def _is_result(path: Path) -> bool:
@@ -135,6 +142,16 @@ def _by_walker(values: Array, n_walkers: int) -> IntArray:
     return rows.reshape(-1, n_walkers).T.ravel() if by_step else rows
 
 
+def _offset(result: Mapping[str, Any], logL: Array) -> float:
+    """With use_ratio, the samples' likelihood is relative to noise, but log_evidence is not."""
+    noise, logZ = _number(result, "log_noise_evidence") or 0.0, _number(result, "log_evidence")
+    if result.get("use_ratio") in (True, False) or logZ is None or not logL.size:
+        return noise if result.get("use_ratio") in (True, 1) else 0.0
+    # Early versions do not save the setting. The evidence lies a little below the peak.
+    gaps = {offset: logL.max() + offset - logZ for offset in (0.0, noise)}
+    return min(gaps, key=lambda offset: (gaps[offset] < 0, abs(gaps[offset])))
+
+
 def _build(result: Mapping[str, Any], names: list[str], sampler: str) -> Run:
     nested = _table(result, "nested_samples", names)
     has_volumes = "weights" in nested or "log_prior_volume" in nested
@@ -143,13 +160,8 @@ def _build(result: Mapping[str, Any], names: list[str], sampler: str) -> Run:
         raise InputError(
             "the result has no samples with a log_likelihood column; save it with its posterior"
         )
-    # With use_ratio, the samples' likelihood is relative to noise, but log_evidence is not.
-    noise = (
-        (_number(result, "log_noise_evidence") or 0.0)
-        if result.get("use_ratio") in (True, 1)
-        else 0.0
-    )
-    parameters, logL = _parameters(result, table, names), table["log_likelihood"] + noise
+    parameters = _parameters(result, table, names)
+    logL = table["log_likelihood"] + _offset(result, table["log_likelihood"])
     logZ = _number(result, "log_evidence")
 
     if not has_volumes and sampler in _CHAINS:

@@ -22,7 +22,7 @@ from nsinfo.adapters.text import (
     parse_number,
     read_text,
 )
-from nsinfo.adapters.weighted_table import nested_scale
+from nsinfo.adapters.weighted_table import nested_scale, posterior_only, reweighted_dead_points
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.dead_points import run_from_weights
@@ -31,7 +31,7 @@ from nsinfo.run.record import Run
 
 LOOKS_FOR = "Cobaya: ROOT.1.txt with ROOT.updated.yaml, or ROOT_polychord_raw/"
 
-_RAW = r"_polychord_raw[/\\][^/\\]*"
+_RAW = r"(_|(?<![^/\\]))polychord_raw[/\\](clusters[/\\])?[^/\\]*"
 ENDINGS = (
     _RAW,
     r"(\.|(?<![^/\\]))(\d+\.txt|(updated|input)\.(yaml|dill_pickle)|logZ|checkpoint|covmat|progress)",
@@ -46,12 +46,13 @@ def files(root: str) -> list[Path]:
     if raw and (found := polychord.files(raw)) and exists(raw + polychord.DEAD):
         return [*found, *_settings(root)]
     chains = _chains(root)
-    return chains and [
-        *chains,
-        *_settings(root),
-        *existing(_prefix(root), "logZ"),
-        *_post_input(root),
-    ]
+    return chains and [*chains, *_settings(root), *existing(root, ".logZ"), *_post_input(root)]
+
+
+def by_products(root: str) -> list[str]:
+    """Return the folder of PolyChord's clusters, where the root is a folder itself."""
+    clusters = root + "clusters/"
+    return [clusters] if is_folder_root(root) and not _settings(clusters) else []
 
 
 def read(root: str) -> Run:
@@ -72,24 +73,39 @@ def read(root: str) -> Run:
     tables = read_chains(_chains(root))
     parameters = cobaya_info.described(_named(tables), info)
     weights, minus_log_post = TextColumns(tables, [0, 1]).whole().T
-    evidence = _evidence(Path(_prefix(root) + "logZ"))
+    evidence = _evidence(Path(root + ".logZ"))
     is_nested = "polychord" in block(info, "sampler") or evidence is not None
     if evidence and info and (log_box := cobaya_info.log_box_volume(info)) is not None:
         boosted = bool(block(info, "sampler", "polychord").get("boost_posterior"))
         run = _nested(parameters, weights, log_box - minus_log_post, evidence, boosted)
     else:
-        chain = (
-            None
-            if is_nested or nested_scale(weights, minus_log_post) == 1
-            else chain_numbers(tables)
-        )
-        run = chain_run(parameters, weights, minus_log_post, chain)
-        run = run.noting(BURN_IN_REMOVED) if _skipped(root) else run
+        run = _posterior(root, tables, parameters, weights, minus_log_post, is_nested)
     sampler = "Cobaya + PolyChord" if is_nested else "Cobaya"
     return replace(run, sampler=sampler).noting(*findings_of(tables))
 
 
+def _posterior(
+    root: str,
+    tables: list[TextTable],
+    parameters: Parameters,
+    weights: Array,
+    minus_log_post: Array,
+    is_nested: bool,
+) -> Run:
+    if not is_nested and nested_scale(weights, minus_log_post) != 1:
+        run = chain_run(parameters, weights, minus_log_post, chain_numbers(tables))
+        return run.noting(BURN_IN_REMOVED) if _skipped(root) else run
+    is_post = ".post." in Path(root).name
+    finding = reweighted_dead_points() if is_post else posterior_only("its polychord_raw folder")
+    return chain_run(parameters, weights, minus_log_post, None).noting(finding)
+
+
 def _outside_raw(root: str) -> str:
+    """Return the root of the run to which PolyChord's own files, or its clusters, belong."""
+    path = Path(root)
+    if path.parent.name == f"{path.name}_clusters" and not _settings(root):
+        whole = str(path.parent.with_name(path.name))
+        return whole if _raw_root(whole) else root
     return re.sub(_RAW + "$", "", root)
 
 
@@ -98,10 +114,8 @@ def _prefix(root: str) -> str:
 
 
 def _raw_root(root: str) -> str | None:
-    if is_folder_root(root):
-        return f"{root}polychord_raw/pc" if exists(root + "updated.yaml") else None
-    folder = Path(root + "_polychord_raw")
-    if not folder.is_dir():
+    folder = Path(root + ("" if is_folder_root(root) else "_") + "polychord_raw")
+    if not folder.is_dir() or (is_folder_root(root) and not _settings(root)):
         return None
     # The files inside keep their names when a run is renamed.
     dead = sorted(folder.glob(f"*{polychord.DEAD}"))

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
+from nsinfo.adapters.chain_files import findings_of, read_chains
 from nsinfo.adapters.chain_terms import chain_run
+from nsinfo.adapters.cosmosis_chains import importance_sampled, is_rising, less_prior, walkers
 from nsinfo.adapters.cosmosis_header import described, number, settings_of
 from nsinfo.adapters.cosmosis_nested import nested_cosmosis_run
 from nsinfo.adapters.formats.probes import exists, is_folder_root, numbered
@@ -21,16 +22,14 @@ from nsinfo.run.record import Run
 from nsinfo.run.weighted import importance_run, posterior_run
 
 LOOKS_FOR = "CosmoSIS: a text file whose first line names columns such as section--name and post"
-# nautilus's checkpoint often lies beside the chain.
 ENDINGS = (
-    r"_\d+\.txt",
-    r"(?<=\.txt)",
-    r"\.(sampler_status|nautilus\.hdf5|hdf5)",
-    r"(?<=\.dat)|(?<=\.chain)",
+    r"_\d+\.(txt|sampler_status)",
+    r"(?<=\.txt)|(?<=\.dat)|(?<=\.chain)",
+    r"\.sampler_status(\.hdf5)?",
 )
 
 _TERMS = re.compile(r"(old_)?(prior|like|post|(log_)?weight)", re.IGNORECASE)
-_BOOKKEEPING = re.compile(r"component|earlier_\d+|data_vector--.*|likelihoods--.*_like", re.I)
+_BOOKKEEPING = re.compile(r"component|old_\d+|data_vector--.*|likelihoods--.*_like", re.I)
 _NOT_SAMPLES = {"abc", "fisher", "grid", "gridmax", "latin_hypercube", "list", "maxlike", "minuit"}
 _NOT_SAMPLES |= {"pmaxlike", "snake", "star", "test"}
 # A setting that only this sampler writes, for files that have lost their sampler= line.
@@ -86,6 +85,15 @@ def read(root: str) -> Run:
     return replace(run, sampler=f"CosmoSIS + {sampler}").noting(*findings_of(tables))
 
 
+def by_products(root: str) -> list[str]:
+    """Return the roots of what the sampler wrote beside the chain."""
+    path = files(root)[0]
+    stem, settings = str(path).removesuffix(".txt"), settings_of(first_lines(path, 2**16))
+    raw = [settings.get(f"{name}_outfile_root", "") for name in ("multinest", "polychord")]
+    beside = [str(path.parent / Path(own).name) for own in raw if own]
+    return [stem, f"{stem}_boosted.txt", *beside]
+
+
 def _header(path: Path) -> list[str]:
     """Return the column names, if they are those of CosmoSIS."""
     for line in first_lines(path, 2**16)[:3]:
@@ -97,8 +105,14 @@ def _header(path: Path) -> list[str]:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """Importance sampling repeats the old chain's columns before the new ones."""
-    return [f"earlier_{i}" if name in names[i + 1 :] else name for i, name in enumerate(names)]
+    """Importance sampling copies the old chain's columns: outputs after the new, terms before."""
+    lowered, distinct = [name.lower() for name in names], list(names)
+    for i, name in enumerate(lowered):
+        if name in (lowered[:i] if "--" in name else lowered[i + 1 :]):
+            distinct[i] = (
+                "old_prior" if name == "prior" and lowered.index(name) == i else f"old_{i}"
+            )
+    return distinct
 
 
 def _guess_sampler(settings: dict[str, str], terms: dict[str, Array]) -> str:
@@ -106,14 +120,20 @@ def _guess_sampler(settings: dict[str, str], terms: dict[str, Array]) -> str:
         return known[0]
     if "old_post" in terms:
         return "importance"
-    if "weight" in terms and "like" in terms:
+    if "weight" in terms:
         # MultiNest leaves its final live points unsorted.
-        last = terms["like"][terms["weight"] > 0][-20:]
+        last = _log_likelihood(terms)[terms["weight"] > 0][-20:]
         return "polychord" if (np.diff(last) >= 0).all() else "multinest"
     if "log_weight" in terms:
-        logL = (terms["post"] - terms.get("prior", 0))[np.isfinite(terms["post"])]
-        return "dynesty" if (np.diff(logL) > -1e-6).all() else "nautilus"
+        return "dynesty" if is_rising(_log_likelihood(terms)) else "nautilus"
     return "mcmc"
+
+
+def _log_likelihood(terms: dict[str, Array]) -> Array:
+    """Importance sampling leaves like as it was. Early nested runs call the likelihood post."""
+    if "post" not in terms or ("like" in terms and "old_post" not in terms):
+        return terms["like"]
+    return less_prior(terms["post"], terms["prior"]) if "prior" in terms else terms["post"]
 
 
 def _build(
@@ -124,29 +144,30 @@ def _build(
     tables: list[TextTable],
 ) -> Run:
     n_rows, logZ = parameters.rows.size, number(settings, "log_z")
-    weights = _weights(terms, n_rows)
+    weights, logL = _weights(terms, n_rows), _log_likelihood(terms)
     # Importance sampling adds a log_weight to whatever it was given.
     own = ("old_weight", "old_log_weight") if sampler == "importance" else ("weight", "log_weight")
-    is_chain = not any(name in terms for name in own)
-    chain = _walkers(tables, int(number(settings, "walkers") or 1)) if is_chain else None
-    if "prior" in terms and "post" in terms and (sampler == "importance" or "like" not in terms):
-        outside = terms["prior"] == -np.inf
-        logL = np.subtract(
-            terms["post"], terms["prior"], out=np.full(n_rows, -np.inf), where=~outside
-        )
-    elif "like" in terms and ("post" in terms or "weight" in terms):
-        logL = terms["like"]
-    else:
-        # Early versions write one column, the posterior, under either name.
-        return chain_run(parameters, weights, -terms.get("post", terms.get("like", weights)), chain)
+    chain = (
+        None if set(own) & set(terms) else walkers(tables, settings, terms.get("old_post", logL))
+    )
     # A pipeline that fails leaves NaN, and a weight of zero.
     logL = np.where(np.isnan(logL) & (weights == 0), -np.inf, logL)
 
-    if sampler == "apriori":
-        return importance_run(parameters, logL, np.full(n_rows, -np.log(n_rows)))
     if sampler in ("polychord", "multinest", "dynesty"):
         boosted = any("Boosted posterior" in line for line in tables[0].comments)
         return nested_cosmosis_run(sampler, parameters, logL, weights, settings, boosted)
+    if "prior" not in terms and (sampler == "importance" or not {"like", "post"} <= set(terms)):
+        # Early versions write one column, the posterior, under either name.
+        return chain_run(parameters, weights, -logL, chain)
+    if sampler == "importance":
+        return importance_sampled(
+            posterior_run(parameters, logL, weights, chain=chain), terms, settings
+        )
+    if sampler == "apriori":
+        return importance_run(parameters, logL, np.full(n_rows, -np.log(n_rows)))
+    if sampler == "pmc":
+        # The footer counts the last iteration. Those before it only tune the proposal.
+        weights[: -int(number(settings, "nsample") or n_rows)] = 0
     if sampler != "nautilus":
         return posterior_run(parameters, logL, weights, chain=chain)
     if logZ is None:
@@ -164,12 +185,6 @@ def _weights(terms: dict[str, Array], n_rows: int) -> Array:
         return np.asarray(
             np.exp(logs - logs.max()) * terms.get("weight", terms.get("old_weight", 1))
         )
-
-
-def _walkers(tables: list[TextTable], n_walkers: int) -> Array:
-    """An ensemble sampler writes one row for each walker at every step."""
-    places = np.concatenate([np.arange(len(table)) % max(n_walkers, 1) for table in tables])
-    return np.asarray(chain_numbers(tables) * n_walkers + places)
 
 
 def _refuse_truncated(n_rows: int, settings: dict[str, str]) -> None:

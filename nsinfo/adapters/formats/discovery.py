@@ -54,7 +54,8 @@ def locate(path: str) -> Found:
     path = os.path.expanduser(path)  # noqa: PTH111  (Path would drop a final slash)
     names = (*FORMATS, _LAST_RESORT)
     if Path(path).is_file():
-        if found := _of_file(path, names) or _of_montepython_file(Path(path)):
+        found = _of_file(path, FORMATS) or _of_montepython_file(Path(path))
+        if found := found or _of_file(path, (_LAST_RESORT,)):
             return found
         from nsinfo.adapters.formats import dynesty
 
@@ -84,7 +85,8 @@ def runs_in(folder: str, names: tuple[str, ...] = FORMATS) -> list[Found]:
     """Return the runs whose files lie directly in a folder, or that are one of its subfolders."""
     runs: dict[str, Found] = {}
     claimed: set[str] = set()
-    paths = sorted(Path(folder).expanduser().iterdir())
+    # Samples first, so that a checkpoint beside them does not change how their root is spelt.
+    paths = sorted(Path(folder).expanduser().iterdir(), key=lambda p: (p.suffix != ".txt", p))
     for path in paths:
         if str(path) in claimed or path.name.startswith("."):
             continue
@@ -94,7 +96,8 @@ def runs_in(folder: str, names: tuple[str, ...] = FORMATS) -> list[Found]:
             claimed.update(map(str, found.files))
     if found := _of_folder(Path(folder).expanduser(), names):
         runs.setdefault(found.root, found)
-    return list(runs.values())
+    spare = {root for found in runs.values() for root in _by_products(found)}
+    return [found for found in runs.values() if os.path.normpath(found.root) not in spare]
 
 
 def name_of(root: str) -> str:
@@ -110,6 +113,11 @@ def name_of(root: str) -> str:
     name = next(telling, own or path.parent.name)
     # Repeats of one run differ in nothing else.
     return f"{name}/{own}" if name != own and re.fullmatch(r"run\d+", own) else name
+
+
+def _by_products(found: Found) -> set[str]:
+    roots = found.format.by_products(found.root) if hasattr(found.format, "by_products") else []
+    return set(map(os.path.normpath, roots)) - {os.path.normpath(found.root)}
 
 
 @cache
@@ -133,7 +141,9 @@ def _of_file(path: str, names: tuple[str, ...]) -> Found | None:
 
 
 def _of_montepython_file(path: Path) -> Found | None:
-    """MontePython's settings are not named after the root, or lie a folder above it."""
+    """MontePython's settings, and its copy of the posterior, lie a folder above the root."""
+    if path.name.endswith("__accepted.txt"):
+        path = path.with_name("log.param")
     if path.suffix not in (".param", ".paramnames", ".arguments"):
         return None
     folders = [path.parent, path.parent / "NS", path.parent / "PC"]

@@ -14,7 +14,7 @@ from nsinfo.adapters.getdist_priors import (
 )
 from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
 from nsinfo.adapters.text import TextColumns, TextTable, is_number, parse_number
-from nsinfo.adapters.weighted_table import nested_scale, without_volumes
+from nsinfo.adapters.weighted_table import nested_scale, posterior_only, without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
@@ -72,6 +72,8 @@ def read(root: str) -> Run:
     )
     if properties.get("burn_removed", "F")[:1].upper() == "T" and run.chain is not None:
         run = run.noting(BURN_IN_REMOVED)
+    if scale or properties.get("sampler") == "nested":
+        run = run.noting(posterior_only("the sampler's own files"))
     is_cosmomc = bool(cosmomc) or "chi2_prior" in parameters.names
     run = noticing_lost_columns(run) if is_cosmomc else run
     return replace(run, sampler="CosmoMC" if is_cosmomc else "GetDist").noting(*findings_of(tables))

@@ -8,12 +8,16 @@ from nsinfo.adapters.chain_terms import chain_run
 from nsinfo.adapters.formats.probes import is_folder_root
 from nsinfo.adapters.montepython_params import LOG_PARAM, described, files_in, read_entries
 from nsinfo.adapters.text import TextColumns
+from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
 LOOKS_FOR = "MontePython MCMC: a folder with log.param and DATE_STEPS__1.txt"
 ENDINGS = (r"(?<![^/\\])(log\.param|[^/\\]*(__\d+\.txt|_\.paramnames))",)
+
+# What its command `info` makes of a nested run.
+_ACCEPTED = "__accepted.txt"
 
 
 def files(root: str) -> list[Path]:
@@ -34,14 +38,22 @@ def read(root: str) -> Run:
         )
     parameters = Parameters.of(TextColumns(tables, range(2, 2 + len(names))), names)
     weights, minus_logL = TextColumns(tables, [0, 1]).whole().T
-    parameters = described(parameters, settings, nested=False)
-    run = chain_run(parameters, weights, minus_logL, chain_numbers(tables), flat_prior=True)
+    is_nested = tables[0].path.name.endswith(_ACCEPTED)
+    parameters = described(parameters, settings, nested=is_nested)
+    if is_nested:
+        run = without_volumes(parameters, -minus_logL, weights, "its subfolder NS or PC")
+    else:
+        run = chain_run(parameters, weights, minus_logL, chain_numbers(tables), flat_prior=True)
     name = "" if is_folder_root(root) else settings[0].absolute().parent.name
     return replace(run, sampler="MontePython", name=name).noting(*findings_of(tables))
 
 
 def _chains(root: str) -> list[Path]:
     prefix = "" if is_folder_root(root) else Path(root).name.rstrip("_") + "__"
-    paths = sorted(Path(root + "_").parent.glob("*__[0-9]*.txt"))
+    folder = Path(root + "_").parent
+    paths = sorted(folder.glob("*__[0-9]*.txt"))
     # The nested samplers leave an empty chain behind.
-    return [path for path in paths if path.name.startswith(prefix) and path.stat().st_size]
+    chains = [path for path in paths if path.name.startswith(prefix) and path.stat().st_size]
+    if chains or prefix or (folder / "NS").is_dir() or (folder / "PC").is_dir():
+        return chains
+    return sorted(folder.glob(f"chain_??{_ACCEPTED}"))[:1]

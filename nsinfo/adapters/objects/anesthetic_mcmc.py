@@ -5,7 +5,7 @@ from typing import Any
 
 from nsinfo.adapters.frames import frame_run
 from nsinfo.adapters.objects import comes_from
-from nsinfo.adapters.weighted_table import nested_scale
+from nsinfo.adapters.weighted_table import nested_scale, posterior_only
 from nsinfo.run.parameters import Parameters, as_floats
 from nsinfo.run.record import Run
 
@@ -33,4 +33,5 @@ def read(samples: Any) -> Run:
     run = frame_run(
         Parameters.of(values, names, labels=labels), weights, None, kind, from_getdist=from_getdist
     )
+    run = run.noting(posterior_only("the sampler's own files")) if kind == "Samples" else run
     return replace(run, name=str(getattr(samples, "label", None) or ""))

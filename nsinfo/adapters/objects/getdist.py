@@ -10,7 +10,7 @@ from nsinfo.adapters import cobaya_info
 from nsinfo.adapters.chain_terms import BURN_IN_REMOVED, chain_run
 from nsinfo.adapters.getdist_priors import Range, noticing_lost_columns, with_ranges
 from nsinfo.adapters.objects import comes_from
-from nsinfo.adapters.weighted_table import nested_scale
+from nsinfo.adapters.weighted_table import nested_scale, posterior_only
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.parameters import Parameters, as_floats
@@ -45,6 +45,8 @@ def read(samples: Any) -> Run:
     )
     if str(properties.get("burn_removed"))[:1] == "T" and run.chain is not None:
         run = run.noting(BURN_IN_REMOVED)
+    if scale or samples.sampler == "nested":
+        run = run.noting(posterior_only("the sampler's own files"))
     run = noticing_lost_columns(run) if "chi2_prior" in parameters.names else run
     return replace(run, sampler="GetDist", name=str(samples.label or samples.name_tag or ""))
 
