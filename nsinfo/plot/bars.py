@@ -19,6 +19,7 @@ from nsinfo.statistics.parameters import ParameterInformation
 # Heights in units of the font size.
 _PAGE, _SPACE, _LABEL, _THINNEST = 60, 0.45, 1.35, 0.5
 _MOST = 200
+_ERROR: dict[str, Any] = {"color": INK, "ls": "none", "lw": 0.7, "capthick": 0.6}
 # In nats: a hatched part that would be lost in its own outline.
 _UNSEEN = 0.005
 # Colours alone keep this many runs apart in greyscale.
@@ -181,8 +182,7 @@ def _draw(ax: Axes, bar: _Bar, y: float, thickness: float, n_runs: int) -> None:
         return
     symbol = _symbol(bar.run) if n_runs > _DISTINCT_IN_GREY else {"marker": ""}
     caps = min(2.0, 2.5 * thickness)
-    look = {"color": INK, "ls": "none", "lw": 0.7, "capsize": caps, "capthick": 0.6, **symbol}
-    (span,) = ax.errorbar(end.value, y, xerr=end.error, **look).lines[2]
+    (span,) = ax.errorbar(end.value, y, xerr=end.error, capsize=caps, **_ERROR, **symbol).lines[2]
     if bar.own:  # black alone is lost on a dark bar
         span.set_path_effects([withStroke(linewidth=1.6, foreground="white")])
 

@@ -11,7 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, BboxBase
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import NATS_PER_BIT
@@ -79,14 +79,17 @@ def figure(fig: Figure | None, width: float, height: float) -> Figure:
 
 
 def kept_inside(draw: Callable[P, Axes]) -> Callable[P, Axes]:
-    """Shrink the axes after drawing, where no layout engine will, so that nothing is cut off."""
+    """Shrink the axes after drawing, where no layout engine will, to keep them in their place."""
 
     @functools.wraps(draw)
     def drawn(*args: P.args, **kwargs: P.kwargs) -> Axes:
         ax = draw(*args, **kwargs)
         page = ax.figure
         if isinstance(page, Figure) and page.get_layout_engine() is None:
-            limits, outward = np.array(page.bbox.padded(-3).extents), np.array([-1, -1, 1, 1])
+            limits, outward = (
+                np.array(_share(ax, page).padded(-3).extents),
+                np.array([-1, -1, 1, 1]),
+            )
             excess = np.maximum(outward * ((ax.get_tightbbox() or ax.bbox).extents - limits), 0)
             box = Bbox.from_extents(*(ax.bbox.extents - outward * excess))
             if excess.any() and min(box.width, box.height) > 0:
@@ -95,6 +98,19 @@ def kept_inside(draw: Callable[P, Axes]) -> Callable[P, Axes]:
         return ax
 
     return drawn
+
+
+def _share(ax: Axes, page: Figure) -> BboxBase:
+    """Return the part of the page that is nearer to these axes than to others of their grid."""
+    place = ax.get_subplotspec()
+    if place is None:
+        return page.bbox
+    place = place.get_topmost_subplotspec()
+    bottoms, tops, lefts, rights = place.get_gridspec().get_grid_positions(page)
+    xs, ys = [0, *(rights[:-1] + lefts[1:]) / 2, 1], [1, *(bottoms[:-1] + tops[1:]) / 2, 0]
+    rows, columns = place.rowspan, place.colspan
+    share = Bbox.from_extents(xs[columns.start], ys[rows.stop], xs[columns.stop], ys[rows.start])
+    return share.transformed(page.transFigure)
 
 
 def size_of(area: Axes | Figure | SubFigure) -> tuple[float, float]:
@@ -109,7 +125,10 @@ def room(ax: Axes) -> tuple[float, float]:
     if place is None:
         return size_of(ax)
     (n_rows, n_columns), (width, height) = place.get_gridspec().get_geometry(), size_of(ax.figure)
-    return width * len(place.colspan) / n_columns, height * len(place.rowspan) / n_rows
+    # In a nested or uneven grid the axes' own size is the better guide.
+    widest, tallest = (1.45 * side for side in size_of(ax))
+    width, height = width * len(place.colspan) / n_columns, height * len(place.rowspan) / n_rows
+    return min(width, widest), min(height, tallest)
 
 
 def note(ax: Axes, words: str) -> None:

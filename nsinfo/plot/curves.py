@@ -69,7 +69,8 @@ def prior_posterior(
     if fig is None:
         down = int((_PAGE - 2) / _LOWEST)
     else:
-        down = max(int((canvas.size_of(fig)[1] / em - 3.5) / _LOWEST), 1)
+        row = _LOWEST - 1.3 * all("\n" not in label for label in labels.values())
+        down = max(int((canvas.size_of(fig)[1] / em - 3) / row), 1)
     if parameters is None:
         names = marginals.leading(result, min(across * down, marginals.PER_PAGE))
     n_rows = -(-len(names) // across)

@@ -11,7 +11,6 @@ from nsinfo.plot import canvas, legends, lettering, summaries
 from nsinfo.plot.canvas import Several
 from nsinfo.plot.densities import quantiles
 from nsinfo.plot.palette import BLUE, GREY, tint
-from nsinfo.plot.summaries import RIDGE
 from nsinfo.statistics.diagnose import Diagnosis
 
 _BINS = 20
@@ -87,12 +86,13 @@ def live_points(diagnoses: Several[Diagnosis], *, ax: Axes | None = None) -> Axe
         return canvas.gap(canvas.axes(ax), "No live counts: this is not a nested run.")
     texts = ["" if nlive is None else f"up to {nlive.max():.0f}" for nlive in counts]
     ax = summaries.ridges(ax, list(named), texts if len(named) > 1 else [""], "live points")
+    ridge = summaries.ridge_height(ax, len(named))
     for row, (diagnosis, nlive) in enumerate(zip(named.values(), counts, strict=True)):
         if nlive is None or (log_volumes := diagnosis.log_volumes) is None:
-            summaries.note_in_row(ax, RIDGE / 2 - row, "no live counts")
+            summaries.note_in_row(ax, ridge / 2 - row, "no live counts")
             continue
         depth = -log_volumes
-        heights = nlive * RIDGE / nlive.max() - row if len(named) > 1 else nlive
+        heights = nlive * ridge / nlive.max() - row if len(named) > 1 else nlive
         # Even in volume and even in row, so that neither a short step nor the last tail is lost.
         by_depth = np.searchsorted(depth, np.linspace(depth[0], depth[-1], _MAX_VERTICES // 2))
         kept = np.union1d(by_depth, np.arange(0, depth.size, 2 * depth.size // _MAX_VERTICES + 1))

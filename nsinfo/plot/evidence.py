@@ -57,7 +57,7 @@ def evidence_decomposition(
     ]  # fmt: skip
     title, each = notation("logB" if is_ratio else "logZ"), 2.2 if len(named) > 5 else 2.6
     ax = summaries.rows(ax, list(named), texts, each=each, extra=6.5, title=title)
-    head = 0.05 * float(np.ptp([one.value for one in (*fits, *evidences) if one]))
+    head = 0.04 * float(np.ptp([one.value for one in (*fits, *evidences) if one]))
     for row, (fit, evidence) in enumerate(zip(fits, evidences, strict=True)):
         assert fit is not None
         upper, lower = (0.19 - row, -0.19 - row) if relative and fit.error else (-row, -row)

@@ -13,7 +13,7 @@ from nsinfo.plot import canvas, legends, summaries
 from nsinfo.plot.densities import mass_by_volume, quantiles
 from nsinfo.plot.lettering import measured, notation
 from nsinfo.plot.palette import BLUE, GREY, INK, RED, tint
-from nsinfo.plot.summaries import RIDGE, Summaries, about, nats
+from nsinfo.plot.summaries import MARK, Summaries, about, nats
 from nsinfo.statistics.summary import Summary
 
 _FILL: dict[str, Any] = {"facecolor": tint(BLUE, 0.25), "edgecolor": BLUE, "linewidth": 0.9}
@@ -39,17 +39,18 @@ def shannon_information(results: Summaries, *, ax: Axes | None = None) -> Axes:
     centred = all(summary.D_KL is None for summary in named.values())
     texts = [_totals(summary, "D_KL", "d") for summary in named.values()]
     ax = summaries.ridges(ax, list(named), texts, "posterior density")
+    ridge = summaries.ridge_height(ax, len(named))
     for row, summary in enumerate(named.values()):
         mean = Estimate(0, np.zeros(2)) if centred else nats(summary, "D_KL")
         if summary.run is None or mean is None:
             why = "no samples" if summary.run is None else "no evidence"
-            summaries.note_in_row(ax, RIDGE / 2 - row, why)
+            summaries.note_in_row(ax, ridge / 2 - row, why)
             continue
         moments = summary.run.moments
         edges, density = _histogram(moments.deviations + mean.value, moments.weights, summary.n_eff)
-        height = RIDGE if len(named) > 1 else density.max()
+        height = ridge if len(named) > 1 else density.max()
         ax.stairs(density * height / density.max() - row, edges, baseline=-row, fill=True, **_FILL)
-        _mark(ax, mean, -row, 1.08 * height)
+        _mark(ax, mean, -row, MARK * height)
         spread = np.sqrt(summary.d.value / 2) * np.array([-1, 1])
         ax.plot(mean.value + spread, [0.55 * height - row] * 2, marker="|", **_WIDTH)
     information = r"Shannon information $\mathcal{I}$"
@@ -82,14 +83,15 @@ def posterior_mass(results: Summaries, *, ax: Axes | None = None) -> Axes:
         why = "Posterior samples alone have no prior volumes; this needs a nested run's samples."
         return canvas.gap(canvas.axes(ax), why)
     ax = summaries.ridges(ax, list(named), texts, r"posterior mass per $\ln X$")
+    ridge = summaries.ridge_height(ax, len(named))
     for row, (summary, curve) in enumerate(zip(named.values(), curves, strict=True)):
         if curve is None or (penalty := nats(summary, "D_KL")) is None:
-            summaries.note_in_row(ax, RIDGE / 2 - row, "no prior volumes")
+            summaries.note_in_row(ax, ridge / 2 - row, "no prior volumes")
             continue
-        height = RIDGE if len(named) > 1 else curve.mass.max()
+        height = ridge if len(named) > 1 else curve.mass.max()
         ax.fill_between(curve.depth, -row, curve.mass * height / curve.mass.max() - row, **_FILL)
         ax.plot(curve.depth, curve.likelihood * height - row, **_LIKELIHOOD)
-        _mark(ax, penalty, -row, 1.08 * height)
+        _mark(ax, penalty, -row, MARK * height)
     ax.set_xlabel(r"compression of prior volume, $-\ln X$")
     ax.set_xlim(left=0)
     summaries.fit_ridges(ax, len(named))

@@ -13,8 +13,8 @@ from nsinfo.statistics.summary import Summary
 
 Summaries: TypeAlias = Summary | Sequence[Summary] | Mapping[str, Summary] | Comparison
 
-# The share of a row that a curve fills, under the row's lettering.
-RIDGE = 0.56
+# The height of a mark on a curve, over that of the curve.
+MARK = 1.08
 
 
 def named(results: Summaries) -> dict[str, Summary]:
@@ -70,8 +70,8 @@ def ridges(ax: Axes | None, names: Sequence[str], texts: Sequence[str], label: s
         return ax
     taken = lettering.width(texts, size) + 4 * em
     width = canvas.page_width(lettering.width(lettering.names(names), size) + taken)
-    each = 5.4 if len(names) < 5 else 3.9
-    ax = canvas.axes(ax, width=width, height=(len(names) * each + 6) * em)
+    each = 5.0 if len(names) < 5 else 3.6
+    ax = canvas.axes(ax, width=width, height=(len(names) * each + 7) * em)
     spare = canvas.room(ax)[0] * (1 if ax.figure.get_layout_engine() else 0.85) - taken
     for row, name in enumerate(lettering.names_within(names, spare, size)):
         for x, text, side in ((0, name, "left"), (1, texts[row], "right")):
@@ -90,6 +90,12 @@ def ridges(ax: Axes | None, names: Sequence[str], texts: Sequence[str], label: s
             ax.axhline(1 - row, color=GREY, linewidth=0.4, linestyle="-", zorder=0)
     ax.set(yticks=[], ylabel=label)
     return ax
+
+
+def ridge_height(ax: Axes, count: int) -> float:
+    """Return the share of a row that a curve may fill, under the row's lettering."""
+    row = min(canvas.room(ax)[1] - 7.5 * canvas.em(), 1.1 * canvas.size_of(ax)[1]) / count
+    return max(1 - 1.6 * lettering.small() / max(row, 1), 0.25) / MARK
 
 
 def fit_ridges(ax: Axes, count: int) -> None:

@@ -1,6 +1,6 @@
 """The information in each parameter and in each pair."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -57,25 +57,25 @@ def information_triangle(
         for name, marginal in result.marginals.items()
     ]
     longest, lines = lettering.width(labels), 1 + any("\n" in label for label in labels)
-    kept, size = list(range(n)), lettering.tick_size()
     if ax is None:
-        width = canvas.page_width(longest + (1.5 + (1.1 + 0.6 * lines) * n) * em)
-        wide = (width - longest - 1.5 * em) / n
-        tall = min(wide, (2.9 if n > 3 else 3.6) * em)
-        foot = longest if longest > wide - 3 else lines * em
-        ax = canvas.axes(None, width=width, height=n * tall + foot + 5.4 * em)
+        page = canvas.page_width(longest + (1.5 + (1.1 + 0.6 * lines) * n) * em)
+        width = page - longest - 1.5 * em
+        height = min(width, n * (2.9 if n > 3 else 3.6) * em)
+        foot = longest if longest > width / n - 3 else lines * em
+        ax = canvas.axes(None, width=page, height=height + foot + 5.4 * em)
     else:
         width, height = canvas.room(ax)
         width = min(width - longest - 1.5 * em, canvas.size_of(ax)[0])
-        foot = longest + 1.5 * em if longest > width / n - 3 else em
+        foot = longest if longest > width / n - 3 else em
         height = min(height - foot - 5.4 * em, canvas.size_of(ax)[1])
-        most = min(width, height) / lettering.pitch(labels)
-        kept.sort(key=lambda i: -gain.value if (gain := own[i][i]) else 1)
-        kept = sorted(kept[: max(int(most / lettering.SMALLEST), 2)])
-        if len(kept) < n:
-            ax.set_xlabel(f"leading {len(kept)} of {n} parameters")
-        n, labels = len(kept), [labels[i] for i in kept]
-        wide, tall, size = width / n, height / n, lettering.size_for(most / n)
+    # The sum of the font sizes that the labels along a side have room for.
+    room = min(width, height - 1.5 * em) / lettering.pitch(labels)
+    ranked = sorted(range(n), key=lambda i: -gain.value if (gain := own[i][i]) else 1)
+    kept = sorted(ranked[: max(int(room / lettering.SMALLEST), 2)])
+    if len(kept) < n:
+        ax.set_xlabel(f"leading {len(kept)} of {n} parameters")
+    n, labels = len(kept), [labels[i] for i in kept]
+    wide, tall, size = width / n, height / n, lettering.size_for(room / n)
 
     grid = [
         [marginals.nats((own if i == j else paired)[i][j], result.units) for j in kept]
@@ -96,7 +96,7 @@ def information_triangle(
     cells.hatch_gaps(ax, np.isnan(numbers) & (diagonal | lower))
     # In greyscale only this frame sets the diagonal apart.
     cells.frame(ax, diagonal, facecolor="none", edgecolor=INK, linewidth=0.7)
-    look = {"size": size, "linespacing": 0.9}
+    look: dict[str, Any] = {"size": size, "linespacing": 0.9}
     ax.set_xticks(range(n), labels, rotation=90 if longest > wide - 3 else 0, **look)
     ax.set_yticks(range(n), labels, **look)
     return ax

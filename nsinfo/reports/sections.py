@@ -161,8 +161,8 @@ def _information(studies: Sequence[RunStudy]) -> Section:
     gaps = [*_gaps(studies, "parameters"), *_lacking(why, tried, measured)]
     budgets = {one.run.name: one.parameters.budget for one in measured if one.parameters}
     budgets = {name: budget for name, budget in budgets.items() if budget}
-    parts = dict.fromkeys(max(budgets.values(), key=len, default={}))
-    parts |= dict.fromkeys(part for budget in budgets.values() for part in budget)
+    fullest_first = sorted(budgets.values(), key=len, reverse=True)
+    parts = dict.fromkeys(part for budget in fullest_first for part in budget)
     rows: list[list[Cell]] = [[part, *(b.get(part) for b in budgets.values())] for part in parts]
     table = Table(["part", *budgets], rows, "Where the information is (nats)")
     return Section("Information per parameter", "", [("budget", table)] * bool(rows), figures, gaps)

@@ -62,4 +62,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [2, 4, 6, 10])
+    main([int(size) for size in sys.argv[1:]] or [2, 4, 6])

@@ -90,6 +90,13 @@ def test_axes_too_small_for_every_parameter_say_how_many_they_show(gains, draw):
     assert f"${gains[30]['x0'].label}$" in words(figure)
 
 
+def test_neighbours_in_a_plain_grid_keep_clear_of_each_other(gains, models):
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4))
+    plot.information_bars(gains[4], ax=left)
+    plot.evidence_decomposition(models.comparisons[2], ax=right)
+    assert left.get_tightbbox().x1 < right.get_tightbbox().x0 and faults(figure) == []
+
+
 def test_the_check_of_layout_finds_each_kind_of_fault():
     figure = plt.figure()
     figure.add_axes((0.3, 0.3, 0.01, 0.4)).set_axis_off()
