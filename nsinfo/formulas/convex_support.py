@@ -1,4 +1,4 @@
-"""A pair of parameters whose prior is flat over a convex region, such as a box with a cut.
+"""A pair of parameters whose prior is flat over a nearly convex region, such as a box with a cut.
 
 The outline of n samples fixes such a prior to about 1/n, where a fit to its marginals would
 reach only 1/√n.
@@ -7,6 +7,7 @@ reach only 1/√n.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, QhullError
 
 from nsinfo.base.types import Array
@@ -14,17 +15,22 @@ from nsinfo.formulas.prior_shapes import outer_bounds
 
 _NODES = 1024
 _MAX_CUTS = 3
+_STRIPS = 100
 # A cut is real if it takes away the room of this many samples.
 _EMPTY = 8
 
 
 class Outline(NamedTuple):
-    """A convex region, as its lower and upper edge at each `x`, and its area left of there."""
+    """A region, as its lower and upper edge at each `x`, and its area left of there.
+
+    `slack` is the share of the area by which curves in its cuts leave it in doubt.
+    """
 
     x: Array
     bottom: Array
     top: Array
     left: Array
+    slack: float
 
     def cdf(self, x: Array) -> Array:
         """Return the share of the area that lies left of `x`."""
@@ -43,13 +49,13 @@ class Outline(NamedTuple):
     def height(self, x: Array, y: Array) -> Array:
         """Return how far up the region each point lies, from 0 to 1."""
         bottom, top = np.interp(x, self.x, self.bottom), np.interp(x, self.x, self.top)
-        return np.asarray(np.clip((y - bottom) / np.maximum(top - bottom, 1e-300), 0, 1))
+        return np.asarray((np.clip(y, bottom, top) - bottom) / np.maximum(top - bottom, 1e-300))
 
 
 def outline(x: Array, y: Array, weights: Array) -> Outline | None:
     """Return the region that the points were drawn from; None if they lie on a line.
 
-    It is their box, less a few straight cuts. If that will not do, it is their hull, which is too
+    It is their box, less a few cuts. If that will not do, it is their hull, which is too
     small by about the prior mass of its corners (Efron 1965), and is widened by that.
     """
     points = np.column_stack([x, y])
@@ -81,9 +87,45 @@ def outline(x: Array, y: Array, weights: Array) -> Outline | None:
         missing = min(float(weights[hull.vertices].sum()), 0.5)
         sides = cuts(1 / np.sqrt(1 - missing))
         edges = _within(box, np.array([sides[:, 0].max(axis=0), sides[:, 1].min(axis=0)]))
+    area = (edges[1] - edges[0]).sum()
+    room = _EMPTY * weights.max() * area
+    under, bottom_slack = _bent(nodes, -edges[0], -box[0], x, -y, room)
+    top, top_slack = _bent(nodes, edges[1], box[1], x, y, room)
+    edges = np.array([-under, np.maximum(top, -under)])
     chord = edges[1] - edges[0]
     left = np.append(0, np.cumsum((chord[1:] + chord[:-1]) / 2 * np.diff(nodes)))
-    return Outline(nodes, edges[0], edges[1], left)
+    return Outline(nodes, edges[0], edges[1], left, (bottom_slack + top_slack) / area)
+
+
+def _bent(
+    nodes: Array, top: Array, box: Array, x: Array, y: Array, room: float
+) -> tuple[Array, float]:
+    """Return the upper edge with each cut bent to a cubic, where that takes away `room` more.
+
+    A cut on a derived parameter is curved, and a straight one would span its hollow side. The
+    second item is the area that may be wrong, whether it was bent or not.
+    """
+    top, slack = top.copy(), 0.0
+    for start, stop in np.flatnonzero(np.diff(top < box, prepend=False, append=False)).reshape(
+        -1, 2
+    ):
+        span, unit = nodes[start:stop], box[0] - y.min()
+        inside = (x >= span[0]) & (x <= span[-1])
+        if inside.sum() < _EMPTY or span.size < _EMPTY:
+            continue
+        place, gap = (x[inside] - span[0]) / np.ptp(span), np.interp(x, nodes, top) - y
+        # Only the outermost point of each strip can touch the curve.
+        order = np.argsort(gap[inside])
+        near = order[np.unique((place[order] * _STRIPS).astype(np.intp), return_index=True)[1]]
+        terms = np.vander(np.linspace(0, 1, span.size), 4)
+        found = linprog(
+            -terms.mean(axis=0), np.vander(place[near], 4), gap[inside][near] / unit, bounds=(-9, 9)
+        )
+        taken = unit * terms @ found.x if found.success else np.zeros(span.size)
+        slack += min(taken.sum(), room)
+        if taken.sum() > room:
+            top[start:stop] = np.minimum(top[start:stop] - taken, box[0])
+    return top, slack
 
 
 def _within(edges: Array, others: Array) -> Array:

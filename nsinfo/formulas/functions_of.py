@@ -1,8 +1,10 @@
 """Whether one column is a function of others, as a derived parameter is."""
 
+from functools import cache
+
 import numpy as np
 
-from nsinfo.base.types import Array
+from nsinfo.base.types import Array, IntArray
 
 _MAX_INPUTS = 6
 _ANCHORS = 9
@@ -31,9 +33,14 @@ def _residual(design: Array, target: Array) -> Array:
     return np.asarray(target - design @ np.linalg.solve(normal, design.T @ target))
 
 
+@cache
+def _pairs(size: int) -> tuple[IntArray, ...]:
+    return np.triu_indices(size)
+
+
 def _quadratic(inputs: Array) -> Array:
     terms = np.vstack([np.ones(inputs.shape[1]), inputs])
-    first, second = np.triu_indices(len(terms))
+    first, second = _pairs(len(terms))
     return np.asarray((terms[first] * terms[second]).T)
 
 

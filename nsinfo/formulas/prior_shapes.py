@@ -117,7 +117,7 @@ def fit_shapes(
     models = list(_families(edges, counts, cells))
     for shape in expected:
         offset = np.log(np.maximum(np.diff(shape.cdf(edges)), 1e-300))
-        basis = shape.tolerance * _waves(cells["linear"].place, 3)
+        basis = shape.tolerance * np.cos(np.pi * np.outer(cells["linear"].place, np.arange(1, 5)))
         models.append(Model(shape.name, shape.odds, offset, basis))
     fits = fit(models, counts)
 

@@ -47,7 +47,10 @@ def best_combinations(
     scale = np.sqrt(np.diag(prior_covariance))
     scales = np.outer(scale, scale)
     ridge = 1e-12 * np.eye(len(names))
-    axes = eigh(covariance / scales, prior_covariance / scales + ridge)[1].T / scale
+    variances, vectors = eigh(covariance / scales, prior_covariance / scales + ridge)
+    # A direction with no width but rounding's is an identity among the columns.
+    spreads = np.diag(covariance / scales) @ np.square(vectors)
+    axes = vectors.T[variances > 1e-14 * spreads] / scale
 
     found = []
     for number, axis in enumerate(axes):

@@ -14,6 +14,7 @@ _ROWS = 1000
 _WITH_PRIOR = 0.01
 _WITHOUT_PRIOR = 1e-3
 _WIDE = 10
+_SCREENED = 200
 
 
 def find_derived(priors: Priors) -> set[str]:
@@ -37,24 +38,47 @@ def redundant(priors: Priors, names: Sequence[str]) -> set[str]:
         return set()
     rows, _ = representative_rows(priors.columns[names[0]].weights, _ROWS)
     posterior = {name: _plain(np.nan_to_num(priors.columns[name].raw[rows])) for name in names}
+    suspects = _suspects(priors, names)
     kept: list[str] = []
     for name in names:
-        if not (kept and _is_function(priors, name, kept, posterior)):
+        if not (kept and _is_function(priors, name, kept, posterior, name in suspects)):
             kept.append(name)
     return set(names) - set(kept)
+
+
+def _suspects(priors: Priors, names: Sequence[str]) -> set[str]:
+    """Return those that depend on earlier ones in ways that a prior's correlations can miss.
+
+    They are a sum of many, or a function of one that rises and falls (Chatterjee 2021).
+    """
+    if not (links := priors.links_of(names[0])):
+        return set()
+    if len(names := [name for name in names if name in links.names]) < 2:
+        return set()
+    rows, _ = representative_rows(links.weights, int(min(links.n_eff / 2, _SCREENED)))
+    table = _plain(links.raw(names)[:, rows])
+    ranks = np.argsort(np.argsort(table)) / rows.size
+    found = np.zeros(len(names), dtype=bool)
+    if rows.size > 2 * len(names):
+        found = np.abs(np.diag(np.linalg.qr(table.T, mode="r"))) < 0.01 * np.sqrt(rows.size)
+    for i, order in enumerate(np.argsort(table[:-1])):
+        found[i + 1 :] |= np.abs(np.diff(ranks[i + 1 :, order])).mean(axis=1) < 0.15
+    return {name for name, suspect in zip(names, found, strict=True) if suspect}
 
 
 def _plain(values: Array) -> Array:
     return standardised(values, np.full(values.shape[-1], 1 / values.shape[-1]))
 
 
-def _is_function(priors: Priors, name: str, inputs: list[str], posterior: dict[str, Array]) -> bool:
+def _is_function(
+    priors: Priors, name: str, inputs: list[str], posterior: dict[str, Array], suspect: bool
+) -> bool:
     if priors.leaders[name].keys() & set(inputs):
         return True
     links, limit = priors.links_of(name), _WITHOUT_PRIOR
     if links and name in links.names and set(inputs) <= set(links.names):
         # A tight degeneracy looks like a function in the posterior, but not in the prior.
-        if not set(links.partners(name)) & set(inputs):
+        if not (suspect or set(links.partners(name)) & set(inputs)):
             return False
         prior = links.raw([name, *inputs])
         scatter = _least_scatter(prior[:, :: max(prior.shape[1] // _ROWS, 1)])
@@ -71,7 +95,9 @@ def _is_function(priors: Priors, name: str, inputs: list[str], posterior: dict[s
 def _least_scatter(table: Array) -> float:
     """Return what the other rows leave of the first, also with wide ones as logarithms."""
     wide = (table.min(axis=1) > 0) & (table.max(axis=1) > _WIDE * table.min(axis=1))
-    logs = table.copy()
-    logs[wide] = np.log(table[wide])
-    options = [_plain(values) for values in (table, logs)[: 1 + int(wide.any())]]
-    return min(unexplained(values[0], values[1:]) for values in options)
+    plain = _plain(table)
+    scatter = unexplained(plain[0], plain[1:])
+    if scatter <= _WITHOUT_PRIOR or not wide.any():
+        return scatter
+    plain[wide] = _plain(np.log(table[wide]))
+    return min(scatter, unexplained(plain[0], plain[1:]))

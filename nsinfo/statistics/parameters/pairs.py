@@ -32,8 +32,8 @@ MIN_SAMPLES = 200
 # Nats found at the finest scale that the samples resolve, beyond which more must lie below it.
 _UNRESOLVED = 0.1
 _MAY_BE_FUNCTION = 0.8
-# What a rough model of a strong dependence adds to d, as measured on curved and cut posteriors.
-_ROUGH_D = 0.12
+# What the rough model of a strong dependence adds to d, times √n: measured on curved posteriors.
+_ROUGH_D = 5.5
 
 
 @dataclass(eq=False)
@@ -180,18 +180,23 @@ class PairMaker:
         for name in names:
             own = study.measured[name]
             local, noise = local + own.local, noise + 2 * own.noise(weights)
-        unsure = _ROUGH_D * -np.expm1(-2 * max(found.value, 0))
+        n_eff = min(study.measured[name].n_eff for name in names)
+        unsure = [
+            _ROUGH_D / np.sqrt(n_eff) * np.expm1(-2 * max(found.value, 0)),
+            2 * max(found.last_gain, 0),
+            *(e[1].std() for name in names if (e := study.measured[name].prior_errors).size),
+        ]
         for links, cluster in linked_clusters(study, names):
             prior, scores = links.flat_log_ratio(*cluster), prior_scores(study, cluster)
             if prior is None and (fits := links.mixture_log_ratios(cluster, scores)) is not None:
                 prior = fits.mean(axis=0)
                 each = 2 * np.square(local - fits - ((local - fits) @ weights)[:, None]) @ weights
-                unsure = np.linalg.norm([unsure, each.std(ddof=1), 0.7 * fits.std(axis=1).mean()])
+                unsure += [each.std(ddof=1), 0.7 * fits.std(axis=1).mean()]
             elif prior is None:
                 (x, y), rho = scores, links.correlation(cluster)[0, 1]
                 prior = (2 * rho * x * y - rho**2 * (x * x + y * y)) / (2 - 2 * rho**2 + 1e-12)
             local = local - prior
         centred = local - weights @ local
-        errors = unsure * study.generator("pair d", *names).standard_normal(study.n_draws)
+        errors = study.generator("pair d", *names).normal(0, np.linalg.norm(unsure), study.n_draws)
         value = 2 * float(weights @ centred**2) - noise
         return study.estimate(value, 2 * centred * (centred + 2), errors)

@@ -97,7 +97,7 @@ class Links:
         return [self.names[i] for i in np.argsort(-strength) if strength[i] > 1]
 
     def outline(self, name: str, other: str) -> Outline | None:
-        """Return the convex region over which the prior of the two is flat, if there is one."""
+        """Return the region over which the prior of the two is flat, if there is one."""
         if (name, other) not in self._outlines:
             self._outlines[name, other] = self._flat_region(name, other)
         return self._outlines[name, other]
@@ -106,7 +106,7 @@ class Links:
         """Return the marginal of a flat region in which this and a sampled parameter lie."""
         for other in [other for other in self.partners(name) if other not in derived][:_PARTNERS]:
             if region := self.outline(name, other):
-                error = min(6 / self.priors[name].n_eff, 0.04)
+                error = min(max(6 / self.priors[name].n_eff, 1.5 * region.slack), 0.045)
                 return [Shape(f"uniform but for a cut with {other}", 3.0, region.cdf, error)]
         return []
 

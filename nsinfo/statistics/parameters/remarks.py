@@ -34,8 +34,8 @@ _MESSAGES: dict[str, tuple[Severity, str]] = {
     ),
     "prior-contradicted": (
         "warning",
-        "The run's samples do not follow the declared prior of {}, as happens under a cut, so it "
-        "was not used as it stands. Check that the files belong together.",
+        "The run's samples do not follow the declared prior of {}, so it was estimated from them. "
+        "That is right under a cut; otherwise check the sampler, and that the files belong together.",
     ),
     "prior-doubtful": (
         "warning",
@@ -65,8 +65,8 @@ _MESSAGES: dict[str, tuple[Severity, str]] = {
     ),
     "gaussian-copula": (
         "note",
-        "The figures for {} add to the marginals the information in correlations under a Gaussian "
-        "copula, which misses curved degeneracies. The errors do not cover that.",
+        "In {}, the information in correlations is that of a Gaussian copula, which misses curved "
+        "degeneracies. The errors do not cover that.",
     ),
     "gaussian-prior-copula": (
         "note",
@@ -81,8 +81,8 @@ _MESSAGES: dict[str, tuple[Severity, str]] = {
     ),
     "incomplete-parameters": (
         "note",
-        "Some sampled parameters are missing from the columns. The shares of {} leave them out, "
-        "and the remainder holds their information.",
+        "Some sampled parameters are missing from the columns, or have no figures. The shares of "
+        "{} leave them out, and the remainder holds their information.",
     ),
     "fine-structure": (
         "warning",
