@@ -91,7 +91,8 @@ def chain_run(
     if np.ptp(logL[usable]) <= rounding:
         logL, findings = np.zeros(logL.size), [_NO_LIKELIHOOD]
     kept = without(parameters, names)
-    kept = replace(kept, joint_prior=kept.joint_prior or _has_external_prior(terms))
+    if external := [terms[n] for n in terms if "logprior__" in n and not n.endswith("__0")]:
+        kept = replace(kept, joint_prior=True, plain_cut=not np.any(external))
     return posterior_run(kept, np.where(usable, logL, -np.inf), weights, chain=chain).noting(
         *findings
     )
@@ -118,10 +119,6 @@ def _log_prior(terms: dict[str, Array]) -> Array | None:
     if (minus := terms.get("minuslogprior", _total(terms, "minuslogprior__"))) is not None:
         return -minus
     return _total(terms, "logprior__")
-
-
-def _has_external_prior(terms: dict[str, Array]) -> bool:
-    return any("logprior__" in name and not name.endswith("__0") for name in terms)
 
 
 def _log_likelihoods(terms: dict[str, Array]) -> list[Array]:

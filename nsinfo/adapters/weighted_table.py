@@ -20,8 +20,8 @@ def posterior_only(lacking: str) -> Finding:
     """Say that the rows are a nested run's, but cannot be read as one."""
     message = (
         f"Only the posterior samples of this nested run were found, without {lacking}. Restore "
-        "that to get the sampler's own logZ and D_KL, and the full errors: those given here leave "
-        "out the noise of the prior volumes, and can be too small by nearly half."
+        "that to get logZ and D_KL from the prior volumes, and the full errors: those of logL_P "
+        "and d leave out the noise of the volumes, and can be too small by nearly half."
     )
     return Finding("posterior-only", message)
 

@@ -24,7 +24,6 @@ from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 from nsinfo.run.vetting import log_allowed_fraction
 from nsinfo.statistics.analyze import summarise
-from nsinfo.statistics.further_prior import is_at_most_a_cut
 from nsinfo.statistics.halves import location_and_scale
 from nsinfo.statistics.prior_draws import prior_draws
 
@@ -148,7 +147,7 @@ def _with_prior(run: Run) -> tuple[list[str], Array, float, list[Finding]]:
     names = [name for name in run.names if name not in (parameters.derived or ())]
     normalised = not (run.renormalise or run.has("unnormalised-prior"))
     if run.kind == "posterior" and parameters.joint_prior:
-        normalised = normalised and run.forbidden == "zero" and is_at_most_a_cut(run)
+        normalised = normalised and run.forbidden == "zero" and parameters.plain_cut
     if not names or parameters.incomplete or not normalised:
         raise InputError(
             "the approximations need every sampled parameter and a normalised prior, which this "

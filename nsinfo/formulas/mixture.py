@@ -115,7 +115,7 @@ def refitted(
     for _ in range(steps):
         memberships, log_density = _memberships(mixture.log_joint(x))
         mixture = _maximise(x, memberships * weights, n_eff)
-        if (score := weights @ log_density) < last + _CONVERGED:
+        if (score := float(weights @ log_density)) < last + _CONVERGED:
             break
         last = score
     return mixture

@@ -19,11 +19,15 @@ def different_log_p(a: Array, b: Array) -> Array:
     for i, (x, y) in enumerate(zip(a.T, b.T, strict=True)):
         in_a[i], in_b[i] = x.searchsorted(marks[i], "right"), y.searchsorted(marks[i], "right")
     distance = np.abs(in_a / n - in_b / m).max(axis=1)
-    beyond_a = np.maximum((b < a[0]).sum(axis=0), (b > a[-1]).sum(axis=0))
-    beyond_b = np.maximum((a < b[0]).sum(axis=0), (a > b[-1]).sum(axis=0))
-    shape = -2 * distance**2 * n * m / (n + m)
-    edge = np.minimum(beyond_a * math.log(m / (n + m)), beyond_b * math.log(n / (n + m)))
-    return np.asarray(np.minimum(np.minimum(shape, edge) + math.log(6), 0))
+    shape = math.log(2) - 2 * distance**2 * n * m / (n + m)
+    edge = np.minimum(beyond_log_p(a, b), beyond_log_p(b, a))
+    return np.asarray(np.minimum(np.minimum(shape, edge) + math.log(3), 0))
+
+
+def beyond_log_p(a: Array, b: Array) -> Array:
+    """Return ln p, by column, that as many of `b` lie beyond the sorted `a` by chance."""
+    beyond = np.maximum((b < a[0]).sum(axis=0), (b > a[-1]).sum(axis=0))
+    return np.asarray(beyond * math.log(len(b) / (len(a) + len(b))) + math.log(2))
 
 
 def misfit_log_p(cdf_values: Array) -> float:

@@ -16,6 +16,7 @@ from nsinfo.run.record import Run
 _MIN_ON_CONTOURS = 0.06
 _UNFILTERED = 0.95
 _MAX_BORN_BEFORE_FIRST_ROW = 12
+_MIN_STEEP_ROWS = 5
 
 
 def run_from_births(
@@ -35,6 +36,7 @@ def run_from_births(
     n_rows = parameters.rows.size
     logL = checked_logL(logL, n_rows, logzero)
     births = per_row(births, "logL_birth", n_rows)
+    zero, logzero = logzero, _flat_below(logL, births, logzero)
     _refuse_swapped(logL, births, logzero)
     _refuse_missing_births(logL, births, logzero)
 
@@ -57,7 +59,9 @@ def run_from_births(
     elif (true_count := live_counts.censored_count(counts)) is not None:
         counts = _uncensored(counts, true_count)
     _refuse_gaps(contours, counts)
-    return nested_run(parameters.take(rows), contours, counts, births).noting(*findings)
+    return nested_run(parameters.take(rows), contours, counts, births, logzero=zero).noting(
+        *findings
+    )
 
 
 def share_on_contours(logL: Array, births: Array) -> float:
@@ -74,6 +78,17 @@ def share_on_contours(logL: Array, births: Array) -> float:
 def births_are_foreign(logL: Array, births: Array) -> bool:
     """Say whether the births belong to another likelihood than `logL`."""
     return share_on_contours(logL, births) < _MIN_ON_CONTOURS
+
+
+def _flat_below(logL: Array, births: Array, logzero: float) -> float:
+    """Return `logzero`, or lower if a steep likelihood passes through it as through any contour."""
+    low = logL[(logL <= logzero) & (logL > -np.inf)]
+    if not low.size:
+        return logzero
+    values, copies = np.unique(low, return_counts=True)
+    if np.isin(values[copies == 1], births).sum() < _MIN_STEEP_ROWS:
+        return logzero
+    return float(values[copies > 1].max(initial=-np.inf))
 
 
 def _refuse_swapped(logL: Array, births: Array, logzero: float) -> None:

@@ -16,7 +16,7 @@ from nsinfo.formulas import volumes
 from nsinfo.formulas.live_counts import fall_through_plateaus
 from nsinfo.formulas.moments import log_sum, normalised
 from nsinfo.run.ladder import MIN_ROWS, Ladder, ladder_of, thinned
-from nsinfo.run.likelihoods import MAX_ROWS, checked_logL, per_row, without_stand_ins
+from nsinfo.run.likelihoods import LOG_ZERO, MAX_ROWS, checked_logL, per_row
 from nsinfo.run.missing_rows import noting_missing_rows, with_missing_rows
 from nsinfo.run.nested import after_discards, nested_run, run_from_counts
 from nsinfo.run.parameters import Parameters
@@ -62,8 +62,8 @@ def run_from_weights(
     if logZ is not None and not math.isfinite(logZ):
         raise InputError(f"the sampler's logZ is {logZ}; check its output, and sample again")
     order = np.argsort(logL, kind="stable")
-    logL, weights = without_stand_ins(logL[order]), weights[order]
-    known = (weights > _SMALLEST_WEIGHT * weights.max()) & (logL > -np.inf)
+    logL, weights = logL[order], weights[order]
+    known = (weights > _SMALLEST_WEIGHT * weights.max()) & (logL > LOG_ZERO)
     if known.sum() < MIN_ROWS:
         raise InputError(
             f"the run is unfinished, or its file is truncated: only {known.sum()} rows have any "
@@ -98,7 +98,7 @@ def run_from_volumes(parameters: Parameters, logL: ArrayLike, log_volumes: Array
     if logL.size < MIN_ROWS or not np.isfinite(log_volumes).all():
         raise InputError("the prior volumes are too few or not finite; use a finished run")
     ladder = ladder_of(log_volumes, None)
-    contours, own = without_stand_ins(logL[order]), None if ladder.whole else log_volumes
+    contours, own = logL[order], None if ladder.whole else log_volumes
     return _assemble(parameters.take(order), contours, ladder, own, -ladder.log_total, "none", 0)
 
 
@@ -116,7 +116,7 @@ def _assemble(
     nlive = ladder.counts[0] if ladder.whole else round(1 / np.mean(1 / ladder.counts[:30]))
     nlive = max(float(nlive), 2.0)
     early, excess = _early_counts(logL[:n_early], ladder, nlive, depth, n_prior)
-    is_forbidden = gap == "forbidden" or (gap == "none" and logL[0] == -np.inf)
+    is_forbidden = gap == "forbidden" or (gap == "none" and logL[0] <= LOG_ZERO)
     n_missing = 0
     if excess > 0 and gap == "rows":
         n_missing = round(excess / float(ladder.compression(nlive)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.formulas.live_counts import births_from_counts, counts_from_births
+from nsinfo.run.likelihoods import LOG_ZERO
 from nsinfo.run.record import Run
 
 _MAX_RESTORED_DRAWS = 5 * 10**6
@@ -31,6 +32,7 @@ def to_anesthetic(run: Run) -> Any:
         )
 
     run, values = _with_forbidden_rows(run)
+    run = _with_forbidden_in_order(run)
     assert run.nlive is not None and run.contours is not None
     beta = 1.0 if run.reweighted else run.beta
     logL = run.logL if run.reweighted else run.contours
@@ -48,6 +50,22 @@ def to_anesthetic(run: Run) -> Any:
             samples.set_label(name, symbols[name])
     samples.beta = beta
     return samples
+
+
+def _with_forbidden_in_order(run: Run) -> Run:
+    """Give forbidden rows rising likelihoods, if their counts are not those of a plateau."""
+    assert run.nlive is not None and run.contours is not None
+    n_rows = int(np.searchsorted(run.contours, -np.inf, side="right"))
+    if (np.diff(run.nlive[:n_rows]) == -1).all():
+        return run
+    # Below nsinfo's zero, and above the one at which anesthetic drops rows.
+    rising = np.linspace(9, 2, n_rows) * LOG_ZERO
+    return replace(
+        run,
+        logL=np.append(rising, run.logL[n_rows:]),
+        contours=np.append(rising, run.contours[n_rows:]),
+        births=None,
+    )
 
 
 def _with_forbidden_rows(run: Run) -> tuple[Run, Any]:

@@ -11,6 +11,7 @@ from nsinfo.run.parameters import as_floats
 # Samplers stand in for −inf with −1e30, −1e100 or −1e300.
 LOG_ZERO = -1e29
 MAX_ROWS = 10**8
+_DEEP_FLOOR = 1e9
 
 
 def per_row(values: Any, what: str, n_rows: int) -> Array:
@@ -45,3 +46,13 @@ def checked_logL(values: Any, n_rows: int, logzero: float = LOG_ZERO) -> Array:
 def without_stand_ins(logL: Array, logzero: float = LOG_ZERO) -> Array:
     """Return `logL` with −inf in place of a sampler's stand-in for it."""
     return np.where(logL <= logzero, -np.inf, logL)
+
+
+def highest_stand_in(contours: Array, logzero: float = LOG_ZERO) -> float:
+    """Return the level up to which rising `contours` are forbidden.
+
+    Users' likelihoods return −1e10 or −1e25 as well: one value, repeated, far below the peak.
+    """
+    lowest = contours[np.searchsorted(contours, logzero, side="right") :][:2]
+    is_floor = lowest.size == 2 and lowest[0] == lowest[1] < contours[-1] - _DEEP_FLOOR
+    return float(lowest[0]) if is_floor else logzero

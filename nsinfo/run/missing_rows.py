@@ -8,6 +8,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.run.ladder import MIN_ROWS
+from nsinfo.run.likelihoods import LOG_ZERO
 from nsinfo.run.parameters import Deferred, Parameters, Values
 from nsinfo.run.record import Run
 
@@ -32,7 +33,7 @@ def with_missing_rows(parameters: Parameters, logL: Array, n: int) -> tuple[Para
     """Stand in for `n` first rows, so that the noise of their compression counts in the errors."""
     if not n:
         return parameters, logL
-    slope = max((logL[MIN_ROWS - 1] - logL[0]) / (MIN_ROWS - 1), 1e-6) if logL[0] > -np.inf else 0
+    slope = max((logL[MIN_ROWS - 1] - logL[0]) / (MIN_ROWS - 1), 1e-6) if logL[0] > LOG_ZERO else 0
     rows = np.append(np.full(n, parameters.values.shape[0]), parameters.rows)
     blank = replace(parameters, values=_AndBlankRow(parameters.values), rows=rows, cube_values=None)
     return blank, np.append(logL[0] - slope * np.arange(n, 0, -1), logL)

@@ -9,7 +9,13 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas import live_counts
-from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
+from nsinfo.run.likelihoods import (
+    LOG_ZERO,
+    checked_logL,
+    highest_stand_in,
+    per_row,
+    without_stand_ins,
+)
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
@@ -23,37 +29,48 @@ def run_from_counts(
     *,
     final_live: bool | None = None,
     logzero: float = LOG_ZERO,
+    merge_copies: bool = True,
 ) -> Run:
     """Build a run from one live count, or one for each row. The rows may be in any order.
 
     With one count, `final_live` says whether the rows include the final live points; None judges
-    by the spacing of the last contours.
+    by the spacing of the last contours. Copies of a row count once, unless `merge_copies` is false
+    because each was a live point of its own.
     """
     n_rows = parameters.rows.size
     logL = checked_logL(logL, n_rows, logzero)
     order = np.argsort(logL, kind="stable")
-    contours = without_stand_ins(logL[order], logzero)
+    contours = logL[order]
     counts = per_row(np.full(n_rows, nlive) if np.ndim(nlive) == 0 else nlive, "nlive", n_rows)
     if not (np.isfinite(counts) & (counts > 0)).all() or (np.ndim(nlive) == 0 and counts[0] % 1):
         raise InputError("nlive must be a positive whole number, or one such for each row")
-    run = nested_run(parameters.take(order), contours, counts[order])
+    run = nested_run(parameters.take(order), contours, counts[order], logzero=logzero)
 
     if not np.ndim(nlive):
         run = _static(run, int(counts[0]), final_live)
     assert run.nlive is not None
-    run = replace(run, nlive=live_counts.fall_through_plateaus(run.logL, run.nlive))
-    return _merge_repeats(run) if np.ndim(nlive) else run
+    # Likelihoods that are as good as zero, but differ, still guided the sampler: they are no tie.
+    run = replace(run, nlive=live_counts.fall_through_plateaus(contours, run.nlive))
+    return _merge_repeats(run) if np.ndim(nlive) and merge_copies else run
 
 
 def nested_run(
-    parameters: Parameters, contours: Array, nlive: Array, births: Array | None = None
+    parameters: Parameters,
+    contours: Array,
+    nlive: Array,
+    births: Array | None = None,
+    *,
+    logzero: float = LOG_ZERO,
 ) -> Run:
-    """Assemble a run from checked arrays in order of contour."""
+    """Assemble a run from checked arrays in order of contour, with −inf for stand-ins."""
     if nlive.max() < 2:
         raise InputError(
             "the run has a single live point, like one strand of an unravelled run, and says "
             "nothing alone; merge the strands, or sample with more live points"
         )
+    if contours[0] <= (logzero := highest_stand_in(contours, logzero)):
+        contours = without_stand_ins(contours, logzero)
+        births = None if births is None else without_stand_ins(births, logzero)
     return Run("nested", contours, parameters, nlive=nlive, contours=contours, births=births)
 
 
@@ -89,7 +106,8 @@ def first_copies(contours: Array, parameters: Parameters, births: Array | None =
         return first
     equal = contours[1:] == contours[:-1]
     tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
-    values = parameters.take(tied).samples
+    tied_rows = parameters.take(tied)
+    values = tied_rows.samples if tied_rows.unit_cube is None else tied_rows.unit_cube
     # Distinct points can coincide when every parameter is discrete, or none was recorded.
     recorded = np.isfinite(values).any(axis=1)
     if not (np.nan_to_num(values) % 1).any():

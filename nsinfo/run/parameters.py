@@ -42,10 +42,11 @@ class Parameters:
     joint_prior
         Whether the source declares a further cut or prior term beyond `priors`, which are then
         neither the marginal priors nor normalised.
+    plain_cut
+        Whether that further term is known to be 1 wherever there are samples. Such a cut can count
+        as zero likelihood; any other term changes logZ by an unknown normalisation.
     incomplete
         Whether sampled parameters are known to be missing from the columns.
-    anonymous
-        Whether the names only number the columns, and so mean nothing across runs.
     """
 
     values: Values
@@ -55,6 +56,7 @@ class Parameters:
     derived: frozenset[str] | None = None
     priors: Mapping[str, Prior] = field(default_factory=dict)
     joint_prior: bool = False
+    plain_cut: bool = False
     incomplete: bool = False
     cube_values: Values | None = None
 

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 Kind: TypeAlias = Literal["nested", "importance", "posterior"]
 Forbidden: TypeAlias = Literal["zero", "prior"]
 
+# Less forbidden log volume than this moves no evidence, and may only be PolyChord's spare draws.
+NOTHING_LOST = -0.02
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
@@ -128,8 +131,11 @@ class Run:
     @property
     def self_normalised(self) -> bool:
         """Whether the rows themselves fix the prior's normalisation."""
-        cut = self.forbidden == "prior" and bool(self.logL.min() == -np.inf)
-        return self.renormalise or cut
+        if self.renormalise or self.forbidden == "zero":
+            return self.renormalise
+        # Discarded draws say how much of the prior sampled is forbidden, but not of another.
+        changed = self.log_prior_ratio is not None and self.log_start < NOTHING_LOST
+        return changed or bool(self.logL.min() == -np.inf)
 
     @cached_property
     def moments(self) -> Moments:

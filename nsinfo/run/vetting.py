@@ -11,7 +11,8 @@ from nsinfo.formulas.insertion import insertion_ranks, insertion_test
 from nsinfo.formulas.moments import log_sum
 from nsinfo.formulas.volumes import remaining_evidence
 from nsinfo.run.burn_in import chain_findings
-from nsinfo.run.record import Run
+from nsinfo.run.record import NOTHING_LOST, Run
+from nsinfo.run.stand_ins import has_blank_rows
 
 # Evidence still missing, over that found. Without live points the tail that sets d is missing too.
 _MAX_MISSING = 0.05
@@ -114,17 +115,26 @@ def termination_findings(run: Run, *, allow_unfinished: bool) -> list[Finding]:
 
 def log_allowed_fraction(run: Run) -> float:
     """Return the log of the share of the declared prior in which the likelihood is not zero."""
-    if run.kind == "posterior" or run.logL.min() > -np.inf:
+    changed = run.log_prior_ratio is not None and run.log_start < NOTHING_LOST
+    if run.kind == "posterior" or (run.logL.min() > -np.inf and not changed):
         return run.log_start
     declared = replace(run, forbidden="zero").log_prior_weights
-    return min(log_sum(declared[run.logL > -np.inf]) - log_sum(declared), 0.0) + run.log_start
+    if run.log_prior_ratio is not None and not (changed or has_blank_rows(run)):
+        # The rows cover all of the new prior, so the noise in its total cancels.
+        declared = declared - log_sum(declared) + run.log_start
+    return min(log_sum(declared[run.logL > -np.inf]), 0.0)
 
 
 def _forbidden_volume(run: Run) -> list[Finding]:
     log_allowed = log_allowed_fraction(run)
     if log_allowed > -1e-9:
         return []
-    logZ = run.moments.peak + run.moments.log_mass
+    if run.kind != "posterior":
+        logZ = run.moments.peak + run.moments.log_mass
+    elif run.reported_logZ:
+        logZ = run.reported_logZ[0] - log_allowed * (run.forbidden == "prior")
+    else:
+        return []
     if run.forbidden == "zero":
         reading = (
             "It counts as zero likelihood within the declared prior. If the cut is part of your "
@@ -137,7 +147,7 @@ def _forbidden_volume(run: Run) -> list[Finding]:
             f"logZ {logZ + log_allowed:.2f}, and D_KL higher by {-log_allowed:.3g}."
         )
     share = f"{-100 * math.expm1(log_allowed):.{3 if log_allowed > -4 else 6}g}%"
-    severity = "warning" if run.forbidden == "zero" and log_allowed < -0.02 else "note"
+    severity = "warning" if run.forbidden == "zero" and log_allowed < NOTHING_LOST else "note"
     return [Finding("forbidden-volume", f"{share} of the prior is forbidden. {reading}", severity)]  # type: ignore[arg-type]
 
 

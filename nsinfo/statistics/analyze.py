@@ -8,6 +8,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding, warn_serious, worst_first
 from nsinfo.base.types import RNGLike
 from nsinfo.run.record import Run
+from nsinfo.run.stand_ins import lean_on_stand_ins
 from nsinfo.run.vetting import unfinished_reason, vetted
 from nsinfo.statistics.draws import Totals, effective_samples, totals
 from nsinfo.statistics.summary import Summary
@@ -70,7 +71,7 @@ def at_temperature(run: Run, beta: float, allow_unfinished: bool = False) -> Run
     if not excused and (reason := uncovered_reason(tempered, beta)):
         raise InputError(
             f"the run is unfinished at beta = {beta:g}: {reason}; choose a beta nearer to 1, "
-            "or sample at that temperature"
+            "or use a whole run at that temperature"
         )
     return vetted(tempered, allow_unfinished=True)
 
@@ -80,6 +81,8 @@ def uncovered_reason(tempered: Run, beta: float) -> str | None:
     # A chain's weights have infinite variance from beta = 1/2 down, however even they look.
     if tempered.kind == "posterior" and beta < 0.75:
         return "posterior samples do not reach the tails of a much wider posterior"
+    if lean_on_stand_ins(tempered):
+        return "the file leaves out the first rows of the run, which then have weight"
     return unfinished_reason(tempered)
 
 

@@ -13,7 +13,6 @@ from nsinfo.run.record import Run
 from nsinfo.run.weighted import POSTERIOR_ONLY
 from nsinfo.statistics import halves
 from nsinfo.statistics.draws import Totals
-from nsinfo.statistics.further_prior import is_at_most_a_cut
 
 # Measured by tests/benchmarks/chain_information.py.
 MAX_DIMENSION = 30
@@ -32,6 +31,9 @@ class _NoEvidence(Exception):
 
 def with_evidence(run: Run, found: Totals, rng: np.random.Generator) -> tuple[Totals, Finding]:
     """Return a posterior run's totals with logZ and D_KL if it can give them, and a finding."""
+    if (logZ := _sampler_evidence(run, found.logL_P, rng)) is not None:
+        message = "logZ is the sampler's own, and D_KL is logL_P less that."
+        return _completed(found, logZ), Finding("sampler-evidence", message, "note")
     try:
         names = _sampled_names(run)
         logZ = _log_evidence(run, names, found.logL_P, rng)
@@ -39,15 +41,29 @@ def with_evidence(run: Run, found: Totals, rng: np.random.Generator) -> tuple[To
         code, reason = refusal.args
         severity = "note" if code == "no-evidence" else "warning"
         return found, Finding(code, f"logZ and D_KL are unknown: {reason}", severity)  # type: ignore[arg-type]
-    D_KL = (found.logL_P - logZ).map(lambda x: np.maximum(x, 0))
     cut = " Its further cut counts as zero likelihood." if run.parameters.joint_prior else ""
     message = (
         f"logZ and D_KL are approximate: they rest on a density fitted to the samples of "
         f"{', '.join(names)}, and on the declared prior being the one sampled.{cut} A peak that "
         "the chain never visited is not counted. Confirm a close result by nested sampling."
     )
-    totals = found._replace(logZ=found.logL_P - D_KL, D_KL=D_KL)
-    return totals, Finding("approximate-evidence", message, "note")
+    return _completed(found, logZ), Finding("approximate-evidence", message, "note")
+
+
+def _completed(found: Totals, logZ: Estimate) -> Totals:
+    D_KL = (found.logL_P - logZ).map(lambda x: np.maximum(x, 0))
+    return found._replace(logZ=found.logL_P - D_KL, D_KL=D_KL)
+
+
+def _sampler_evidence(run: Run, logL_P: Estimate, rng: np.random.Generator) -> Estimate | None:
+    """Return the evidence that a nested sampler left beside its posterior samples, if it fits."""
+    value, error = run.reported_logZ or (0.0, None)
+    if not error or value > logL_P.value + 3 * error:
+        return None
+    value -= run.log_start if run.forbidden == "prior" else 0.0
+    return Estimate(
+        value, rng.normal(value, np.hypot(error, run.log_start_error), logL_P.draws.size)
+    )
 
 
 def _sampled_names(run: Run) -> list[str]:
@@ -76,7 +92,7 @@ def _sampled_names(run: Run) -> list[str]:
             "a chain cannot tell how much of the prior a cut removes. Count the cut as zero "
             'likelihood (forbidden="zero"), or use a nested sampling run.',
         )
-    if not is_at_most_a_cut(run):
+    if parameters.joint_prior and not parameters.plain_cut:
         raise _NoEvidence(
             "no-evidence",
             "the prior has a further term that is not normalised, and not known to be a plain "

@@ -8,18 +8,18 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
-from nsinfo.formulas.same_distribution import different_log_p
+from nsinfo.formulas.same_distribution import beyond_log_p, different_log_p
+from nsinfo.run.record import NOTHING_LOST
 from nsinfo.statistics.profile import Profile
+from nsinfo.statistics.summary import Summary
 
 _FALSE_ALARMS = 1e-3
-# Less forbidden volume than this moves no evidence, and may only be PolyChord's spare draws.
-_NEGLIGIBLE_LOG_VOLUME = 0.02
 
 
 def refuse_incomparable(profiles: Sequence[Profile]) -> None:
     """Refuse one run given twice, and runs at different temperatures."""
     for a, b in combinations(profiles, 2):
-        if a.digest == b.digest:
+        if _same_run(a.summary, b.summary):
             raise InputError(
                 f"{a.name} and {b.name} are the same run; give each dataset or model its own"
             )
@@ -28,6 +28,14 @@ def refuse_incomparable(profiles: Sequence[Profile]) -> None:
                 f"{a.name} is at beta = {a.summary.beta:g} and {b.name} at beta = "
                 f"{b.summary.beta:g}; bring all runs to one temperature"
             )
+
+
+def _same_run(a: Summary, b: Summary) -> bool:
+    """Judge by the totals, which survive the rounding of a text file."""
+    pairs = [(getattr(a, name), getattr(b, name)) for name in ("logL_P", "d", "D_KL")]
+    gaps = [abs(x.value - y.value) for x, y in pairs if x is not None and y is not None]
+    rounding = min(1e-6 + 1e-8 * abs(a.logL_max), 1e-3)
+    return a.n_samples == b.n_samples and max(gaps) < rounding
 
 
 def own_findings(profiles: Sequence[Profile]) -> list[Finding]:
@@ -40,7 +48,7 @@ def forbidden_volumes_differ(a: Profile, b: Profile) -> bool:
     error = math.hypot(a.log_allowed_error, b.log_allowed_error)
     gap = abs(a.log_allowed - b.log_allowed)
     one_has_none = 0 in (a.log_allowed, b.log_allowed)
-    return gap > _NEGLIGIBLE_LOG_VOLUME + (0 if one_has_none else 4 * error)
+    return gap > -NOTHING_LOST + (0 if one_has_none else 4 * error)
 
 
 def differing_priors(profiles: Sequence[Profile]) -> dict[str, str]:
@@ -58,7 +66,7 @@ def differing_priors(profiles: Sequence[Profile]) -> dict[str, str]:
             if name in a.priors and name in b.priors and not _same_prior(a, b, name):
                 how = f"{a.priors[name]} in {a.name}, {b.priors[name]} in {b.name}"
                 found.setdefault(name, how)
-        if shared and not forbidden_volumes_differ(a, b):
+        if shared:
             found = _differing_draws(a, b, shared, _FALSE_ALARMS / len(pairs)) | found
     return found
 
@@ -83,7 +91,14 @@ def _differing_draws(a: Profile, b: Profile, shared: list[str], alarm: float) ->
     if a.sampled != b.sampled:
         x = x[:, [a.sampled.index(name) for name in shared]]
         y = y[:, [b.sampled.index(name) for name in shared]]
-    differs = different_log_p(x, y) < math.log(alarm / len(shared))
+    if not forbidden_volumes_differ(a, b):
+        log_p = different_log_p(x, y)
+    elif 0 in (a.log_allowed, b.log_allowed):
+        # A forbidden region can reshape a run's draws, but cannot take them beyond the prior.
+        log_p = beyond_log_p(*((x, y) if a.log_allowed == 0 else (y, x)))
+    else:
+        return {}
+    differs = log_p < math.log(alarm / len(shared))
     # NaN sorts last. A constant column is a fixed parameter, which has no prior to compare.
     differs &= (x[-1] > x[0]) & (y[-1] > y[0])
 

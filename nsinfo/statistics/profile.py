@@ -16,6 +16,7 @@ from nsinfo.statistics.summary import Summary
 
 _PRIOR_DRAWS = 400
 _BEST_ROWS = 20
+_LEAST_SHORTFALL = 2e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,6 @@ class Profile:
 
     summary: Summary
     best_fit: Estimate
-    digest: str
     stream: int
     names: tuple[str, ...]
     sampled: tuple[str, ...]
@@ -72,7 +72,6 @@ def profile(run: Run, n_draws: int, rng: RNGLike) -> Profile:
     return Profile(
         summary=summary,
         best_fit=Estimate(summary.logL_max, summary.logL_max + _shortfall(run, summary) * noise),
-        digest=run.digest,
         stream=run.stream,
         names=run.names,
         sampled=tuple(run.names[i] for i in columns),
@@ -94,9 +93,8 @@ def _shortfall(run: Run, summary: Summary) -> float:
     in_order = run.kind == "nested" and not run.reweighted
     best = run.logL[-_BEST_ROWS:] if in_order else np.sort(run.logL[run.weights > 0])[-_BEST_ROWS:]
     best = best[best > -np.inf]
-    if best.size < 2:
-        return 0.0
-    return float((best[-1] - best[0]) / (best.size ** (2 / max(summary.d.value, 1)) - 1))
+    growth = max(best.size, 2) ** (2 / max(summary.d.value, 1))
+    return max(float(best[-1] - best[0]) / (growth - 1), _LEAST_SHORTFALL)
 
 
 def independent(profiles: Sequence[Profile]) -> list[Profile]:

@@ -1,6 +1,5 @@
 """Another prior or likelihood on a run's own prior volumes, without sampling again."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias, Unpack
@@ -14,21 +13,21 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
 from nsinfo.formulas.moments import effective_size, normalised
-from nsinfo.formulas.same_distribution import misfit_log_p
 from nsinfo.run.likelihoods import per_row
 from nsinfo.run.nested import reweighted
 from nsinfo.run.prior import Prior
-from nsinfo.run.record import Run
+from nsinfo.run.record import NOTHING_LOST, Run
+from nsinfo.run.stand_ins import has_blank_rows, lean_on_stand_ins, stand_ins
 from nsinfo.run.vetting import vetted
 from nsinfo.statistics.draws import effective_samples
 from nsinfo.statistics.prior_draws import prior_draws
+from nsinfo.statistics.sampled_prior import SampledPrior, sampled_prior
 
 PerRow: TypeAlias = ArrayLike | Callable[[Mapping[str, Array]], ArrayLike]
 
 MIN_EFFECTIVE = 50
 _MAX_MASS_OUTSIDE = 1e-3
-_REJECTED = math.log(1e-3)
-_NOTHING_LOST = -0.02
+_MAX_POSTERIOR_OUTSIDE = 0.01
 
 
 def reweight(
@@ -57,7 +56,7 @@ def reweight(
         for each row of ``load(source)``, or a function of the parameter columns by name.
     old_prior
         The priors that were sampled, in the form of `prior`. They are needed only if the source
-        does not declare them and they are not uniform.
+        does not declare them, and the run does not show them.
 
     Raises
     ------
@@ -89,13 +88,21 @@ def reweight(
     if add_logL is not None:
         extra = _evaluate(add_logL, run, "add_logL")
         new_logL = np.add(new_logL, extra, out=new_logL.copy(), where=new_logL > -np.inf)
+    if new_logL is not run.logL and (made_up := stand_ins(run)).any():
+        # These rows have no parameters to evaluate, so they take the lowest likelihood of the rest.
+        new_logL[made_up] = new_logL[~made_up].min()
 
-    ratio, priors, from_rows = _prior_change(run, prior or {})
+    if not isinstance(prior := prior or {}, Mapping):
+        raise InputError("prior= maps names to bounds (low, high) or scipy distributions")
+    priors = {name: Prior.of(spec) for name, spec in prior.items()}
+    ratio, from_rows, olds = _prior_change(run, priors)
     if cut is not None:
         keep = _evaluate(cut, run, "cut")
         if not np.isin(keep, (0, 1)).all():
             raise InputError("cut= must be True or False for each row")
         ratio, from_rows = ratio + np.where(keep, 0, -np.inf), True
+    if run.kind != "posterior" and (from_rows or (priors and run.renormalise)):
+        _refuse_unseen_prior(run)
     changed = reweighted(run, new_logL, ratio if priors or cut is not None else None)
     parameters = replace(
         run.parameters,
@@ -106,7 +113,13 @@ def reweight(
         changed, parameters=parameters, renormalise=run.renormalise or from_rows, reported_logZ=None
     )
     _refuse_unsupported(changed)
+    for old in olds:
+        _refuse_posterior_outside(changed, old)
     message = f"The run was reweighted, leaving {effective_samples(changed):.0f} effective samples."
+    for old in (old for old in olds if old.assumed):
+        message += (
+            f" The old prior on {old.name} was taken to be {old.prior}, as its draws suggest."
+        )
     if from_rows:
         message += " The new prior was normalised on the run's own volumes."
     return vetted(changed.noting(Finding("reweighted", message, "note")))
@@ -118,55 +131,46 @@ def _evaluate(given: PerRow, run: Run, what: str) -> Array:
     return per_row(np.full(len(run), given) if np.ndim(given) == 0 else given, what, len(run))
 
 
-def _prior_change(run: Run, specs: Mapping[str, Any]) -> tuple[Array, dict[str, Prior], bool]:
-    """Return ln(new / old prior), the new priors, and whether the rows must normalise them."""
-    if not isinstance(specs, Mapping):
-        raise InputError("prior= maps names to bounds (low, high) or scipy distributions")
-    ratio, priors = np.zeros(len(run)), {name: Prior.of(spec) for name, spec in specs.items()}
-    from_rows = bool(priors) and run.parameters.joint_prior
-    whole = run.log_start > _NOTHING_LOST and run.forbidden == "zero"
+def _prior_change(run: Run, priors: Mapping[str, Prior]) -> tuple[Array, bool, list[SampledPrior]]:
+    """Return ln(new / old prior), whether the rows must normalise it, and the old priors."""
+    ratio, from_rows, olds = np.zeros(len(run)), bool(priors) and run.parameters.joint_prior, []
+    whole = run.log_start > NOTHING_LOST and run.forbidden == "zero" and not has_blank_rows(run)
     draws = prior_draws(run, 10**5, allowed_only=False) if priors and whole else None
     for name, new in priors.items():
         column = run.parameters.index(name)
-        values = run.samples[:, column]
         if name in (run.parameters.derived or ()):
             raise InputError(f"{name} is derived, so it has no prior of its own; use cut=")
-        own_draws = None if draws is None else draws[:, column]
-        old, slack = run.parameters.priors.get(name), 0.0
-        if old is None:
-            old, slack = _uniform_prior(run, name, own_draws)
-        elif own_draws is not None and misfit_log_p(old.cdf(own_draws)) < _REJECTED:
-            # The declared prior is not the marginal one, so a cut joins it to other parameters.
-            from_rows = True
-        low, high = old.support()
-        outside = 1 - float(np.diff(new.cdf(np.array([low - slack, high + slack])))[0])
-        if outside > _MAX_MASS_OUTSIDE:
-            raise InputError(
-                f"{outside:.1%} of the new prior on {name} lies outside the old one, {old}, where "
-                "the run knows nothing; narrow it, or sample the new prior afresh"
-            )
-        old_density = old.logpdf(np.clip(values, low, high))
+        olds.append(old := sampled_prior(run, name, None if draws is None else draws[:, column]))
+        from_rows |= not old.is_marginal
+        if (outside := 1 - float(np.diff(new.cdf(old.reach))[0])) > _MAX_MASS_OUTSIDE:
+            raise _reaches_outside(old, f"{outside:.1%} of it")
+        values = run.samples[:, column]
+        old_density = old.prior.logpdf(np.clip(values, *old.prior.support()))
         ratio += np.where(old_density > -np.inf, new.logpdf(values), -np.inf)
         ratio -= np.where(old_density > -np.inf, old_density, 0)
-    return ratio, priors, from_rows
+    return ratio, from_rows, olds
 
 
-def _uniform_prior(run: Run, name: str, draws: Array | None) -> tuple[Prior, float]:
-    """Return the uniform prior that the run shows, and how far beyond its bounds may lie."""
-    values, cube = run.column(name), run.parameters.unit_cube
-    low, high = float(values.min()), float(values.max())
-    for axis in [] if cube is None or run.log_prior_ratio is not None else cube.T:
-        width, start = np.polyfit(axis, values, 1)
-        if np.abs(start + width * axis - values).max() < 1e-9 * (high - low):
-            return Prior.uniform(*sorted((start, start + width))), 1e-8 * abs(width)
-    if draws is not None and low < high:
-        margin = (high - low) / draws.size
-        uniform = Prior.uniform(low - margin, high + margin)
-        if misfit_log_p(uniform.cdf(draws)) > _REJECTED:
-            return uniform, 7 * margin
-    raise InputError(
-        f"the prior that {name} was sampled with is not declared, and the run does not show it to "
-        f"be uniform; give it, as in old_prior={{{name!r}: (low, high)}}"
+def _refuse_posterior_outside(run: Run, old: SampledPrior) -> None:
+    """Refuse even a sliver of new prior beyond an edge on which the posterior presses."""
+    new, rows = run.parameters.priors[old.name], run.weights > 0
+    values, weights = run.column(old.name)[rows], run.weights[rows]
+    strip = 0.2 * np.sqrt(weights @ np.square(values - weights @ values))
+    low, high = old.reach
+    below, *strips = np.diff(new.cdf(np.array([-np.inf, low, low + strip, high - strip, high])))
+    above = 1 - below - sum(strips)
+    for beyond, prior_mass, mass in (
+        (below, strips[0], weights @ (values < low + strip)),
+        (above, strips[-1], weights @ (values > high - strip)),
+    ):
+        if beyond * mass > _MAX_POSTERIOR_OUTSIDE * prior_mass + 1e-12:
+            raise _reaches_outside(old, "part of its posterior")
+
+
+def _reaches_outside(old: SampledPrior, part: str) -> InputError:
+    return InputError(
+        f"the new prior on {old.name} has {part} outside the old one, {old.prior}, where the run "
+        "knows nothing; narrow it, or sample the new prior afresh"
     )
 
 
@@ -176,15 +180,29 @@ def _refuse_unsupported(run: Run) -> None:
             f"only {size:.0f} effective samples remain after reweighting, and {MIN_EFFECTIVE} are "
             "needed; make a smaller change, or sample the new problem afresh"
         )
-    if run.kind == "posterior" or not run.renormalise:
-        return
-    if run.log_start < _NOTHING_LOST and run.forbidden == "zero":
+    if lean_on_stand_ins(run):
         raise InputError(
-            "the sampler threw its forbidden draws away, so their share of the new prior is "
-            'unknown; pass forbidden="prior", or sample the new prior afresh'
+            "the file leaves out the first rows of the run, and the new posterior reaches them; "
+            "use the sampler's dead points"
         )
+    if run.kind == "posterior" or not run.self_normalised:
+        return
     if (size := effective_size(normalised(run.log_prior_weights)[0])) < MIN_EFFECTIVE / 5:
         raise InputError(
             f"only {size:.0f} effective samples measure the new prior's volume; give it as "
             "prior= for each parameter, or sample it afresh"
+        )
+
+
+def _refuse_unseen_prior(run: Run) -> None:
+    """Refuse to normalise a new prior on rows that do not cover the old one."""
+    if run.has("early-rows-missing"):
+        raise InputError(
+            "the file leaves out the first rows of the run, so the new prior's volume is unknown; "
+            "use the sampler's dead points, or give the change as prior= for each parameter"
+        )
+    if run.forbidden == "zero" and (run.log_start < NOTHING_LOST or has_blank_rows(run)):
+        raise InputError(
+            "the sampler threw its forbidden draws away, so their share of the new prior is "
+            'unknown; pass forbidden="prior", or sample the new prior afresh'
         )

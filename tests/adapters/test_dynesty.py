@@ -187,6 +187,56 @@ def test_run_merged_with_itself_gains_no_precision():
     assert doubled.logZ.error == pytest.approx(single.logZ.error)
 
 
+def test_forbidden_volume_of_a_run_merged_with_itself():
+    right_or_refused_before_3_2(utils.merge_runs([results(cut_75)] * 2, print_progress=False))
+
+
+def small_run(logl, seed, nlive=100, **options):
+    small = sampler(logl, seed, nlive=nlive, **options)
+    small.run_nested(print_progress=False)
+    return small.results
+
+
+def test_a_second_attempt_that_fills_the_live_points():
+    def cut_30(x):
+        return gaussian(x) if abs(x[0]) < 7 else -np.inf
+
+    def cut_45(x):
+        return gaussian(x) if abs(x[0]) < 5.5 else -np.inf
+
+    zero, cut = (
+        nsinfo.analyze(small_run(cut_30, 0), forbidden=rule).logZ for rule in ("zero", "prior")
+    )
+    assert ("forbidden-miscounted" in codes(nsinfo.load(small_run(cut_30, 0)))) != (
+        KEEPS_FORBIDDEN_VOLUME
+    )
+    assert zero.value - cut.value == pytest.approx(np.log(0.7), abs=0.15)
+    pair = [small_run(cut_45, seed) for seed in (0, 1)]
+    right_or_refused_before_3_2(utils.merge_runs(pair, print_progress=False))
+
+
+def test_a_steep_likelihood_is_no_plateau():
+    def steep(x):
+        return gaussian(x) - 10 ** (40 * max(abs(x[0]) - 4, 0)) + 1
+
+    own = small_run(steep, 0)
+    run = nsinfo.load(own)
+    assert (own.logl < -1e29).mean() > 0.05 and run.births is not None
+    assert values(run)[0] == pytest.approx(own.logz[-1] - 3.154 / 200, abs=0.01)
+    assert values(run.to_anesthetic()) == pytest.approx(values(run))
+
+
+def test_a_deep_floor_is_forbidden_volume():
+    own = small_run(lambda x: max(cut_75(x), -1e20), 0)
+    assert_within(nsinfo.analyze(own, forbidden="prior").logZ, -5.991 + np.log(4))
+
+
+def test_walks_that_never_move_are_reported():
+    run = nsinfo.load(small_run(gaussian, 0, sample="rwalk", walks=3))
+    assert "stuck-walks" in codes(run) and run.births is not None
+    assert np.array_equal(run.to_anesthetic().recompute().nlive, run.nlive)
+
+
 def test_strands_are_refused_alone_and_merge_back():
     short = sampler(nlive=30)
     short.run_nested(print_progress=False)

@@ -57,6 +57,22 @@ def test_discarded_draws_are_forbidden_volume(tmp_path):
     assert_totals(summary, BALL.truth)
     assert "75% of the prior" in summary.findings[0].message
     assert_totals(nsinfo.analyze(root, forbidden="prior"), Ball(radius=5).truth)
+    assert logZ(anesthetic.read_chains(root)) == pytest.approx(summary.logZ.value)
+
+
+def test_equal_weights_with_the_samplers_evidence(tmp_path):
+    run = Ball(radius=5).sample(500).run()
+    rows, own = np.random.default_rng(0).choice(len(run), 500, p=run.weights), nsinfo.analyze(run)
+    root = str(tmp_path / "run")
+    np.savetxt(
+        f"{root}_equal_weights.txt", np.c_[np.ones(500), -2 * run.logL[rows], run.samples[rows]]
+    )
+    write(root, ".stats", [f"log(Z) = {own.logZ.value} +/- {own.logZ.error}\n"])
+    write(root, ".prior_info", ["nprior = 500\nndiscarded = 2000\n"])
+    for rule, ball in (("zero", BALL), ("prior", Ball(radius=5))):
+        summary = nsinfo.analyze(root, forbidden=rule)
+        assert_totals(summary, ball.truth)
+        assert codes(summary) == {"posterior-only", "sampler-evidence", "forbidden-volume"}
 
 
 def test_failed_replacements_are_not_forbidden_volume(tmp_path):

@@ -104,3 +104,57 @@ def test_an_array_in_doubtful_order_is_refused():
     frame = RUN.to_anesthetic().sort_values("x")
     with pytest.raises(nsinfo.InputError, match="ambiguous"):
         nsinfo.reweight(frame, add_logL=-frame.x.to_numpy())
+
+
+def test_a_sliver_of_new_prior_where_the_posterior_presses():
+    run = gaussian_in_box(0, 0.003**2, [(0, 5)]).run(names=["mass"])
+    for old in (None, {"mass": (0, 5)}):
+        with pytest.raises(nsinfo.InputError, match="outside the old"):
+            nsinfo.reweight(run, prior={"mass": (-0.004, 5)}, old_prior=old)
+        narrower = nsinfo.analyze(nsinfo.reweight(run, prior={"mass": (0, 1)}, old_prior=old))
+        assert_within(narrower.logZ, np.log(0.003 * np.sqrt(np.pi / 2)))
+
+
+@pytest.mark.parametrize("old", [stats.loguniform(1, 2), stats.norm(1.5, 0.3), stats.beta(2, 2, 1)])
+def test_the_unit_cube_shows_the_old_prior(old):
+    cube = np.random.default_rng(0).random((2000, 1))
+    x = old.ppf(cube)
+    logl = -0.5 * ((x[:, 0] - 1.8) / 0.05) ** 2
+    rows = np.argsort(logl)
+    logvol = np.log(np.arange(2000, 0, -1) / 2001)
+    results = {"samples": x[rows], "samples_u": cube[rows], "logl": logl[rows], "logvol": logvol}
+    if old.dist.name == "beta":
+        with pytest.raises(nsinfo.InputError, match="old_prior"):
+            nsinfo.reweight(results, prior={"p0": (1.6, 2)})
+    else:
+        changed = nsinfo.analyze(nsinfo.reweight(results, prior={"p0": (1.6, 2)}))
+        assert_within(changed.logZ, np.log(0.05 * np.sqrt(2 * np.pi) / 0.4))
+
+
+def test_discarded_draws_say_nothing_of_a_new_prior(tmp_path):
+    root = gaussian_in_box([0, 0], np.eye(2), [(-10, 5), (-10, 10)]).write_polychord(tmp_path / "r")
+    (tmp_path / "r.prior_info").write_text("nprior = 500\nndiscarded = 2000\n")
+    change = {"old_prior": {"x0": (-10, 50)}, "prior": {"x0": (-5, 5)}}
+    for rule in ("zero", "prior"):
+        changed = nsinfo.reweight(root, forbidden=rule, **change)
+        assert_within(nsinfo.analyze(changed).logZ, LOG_2PI - np.log(200))
+    for source in (root, nsinfo.load(root).to_anesthetic()):
+        with pytest.raises(nsinfo.InputError, match="threw its forbidden draws away"):
+            nsinfo.reweight(source, cut=lambda p: p["x1"] < 5)
+
+
+def test_rows_left_out_of_a_file_must_stay_negligible(tmp_path):
+    run = Ball(4, 100).sample(200).run()
+    logZ, kept = nsinfo.analyze(run).logZ, run.weights > 0
+    np.savetxt(tmp_path / "r.txt", np.column_stack([run.weights, -2 * run.logL, run.samples])[kept])
+    (tmp_path / "r.stats").write_text(f"log(Z) = {logZ.value} +/- {logZ.error}\n")
+    short = nsinfo.load(tmp_path / "r")
+    added = nsinfo.reweight(short, add_logL=lambda p: -0.5 * p["p0"] ** 2)
+    assert_within(nsinfo.analyze(added).logZ, Ball(4, 100).truth["logZ"] - np.log(2) / 2)
+    for wider in (
+        lambda: nsinfo.analyze(short, beta=1e-3),
+        lambda: nsinfo.reweight(short, logL=lambda p: -1e-3 * p["p0"] ** 2),
+        lambda: nsinfo.reweight(short, cut=lambda p: p["p0"] > 0),
+    ):
+        with pytest.raises(nsinfo.InputError, match="leaves out the first rows"):
+            wider()

@@ -148,6 +148,62 @@ def test_joint_in_the_wrong_place():
     assert any(f.code == "joint-mismatch" and f.serious for f in swapped.findings)
 
 
+def test_a_modest_tension_that_the_posteriors_do_not_show():
+    runs, _ = runs_of([[0, 0], [1, 0], [3, 3]], [EYE] * 3)
+    t = nsinfo.tension(*runs[:2], joint=runs[3])
+    assert 2 < t.sigma.value < 3.5
+    assert t.findings[0].code == "joint-mismatch" and t.findings[0].serious
+
+
+def weighted(logL, seed):
+    x = np.random.default_rng(seed).uniform(-15, 15, (300_000, 2))
+    return nsinfo.from_arrays(x, logL(*x.T), log_volumes=np.full(len(x), -12.6), names=["x", "y"])
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [lambda x, y: -(x**2) / 2, lambda x, y: -(y**2) / 2, lambda x, y: -((x + y - 11) ** 2) / 2],
+        [lambda x, y: -((abs(x) - 3) ** 2), lambda x, y: -((abs(x) - 10) ** 2)],
+        [lambda x, y: -((np.hypot(x, y) - 8) ** 2), lambda x, y: -(x**2 + y**2) / 2],
+    ],
+    ids=["only all three disagree", "two peaks", "ring"],
+)
+def test_real_tensions_of_awkward_shapes(parts):
+    joint = weighted(lambda x, y: sum(part(x, y) for part in parts), 9)
+    t = nsinfo.tension(*map(weighted, parts, range(3)), joint=joint, d=1)
+    assert t.sigma.value > 5 and not any(finding.serious for finding in t.findings)
+
+
+def test_best_samples_far_below_the_maxima_give_no_loss_in_best_fit():
+    def run(ndim, peak, seed):
+        ball = Ball(ndim, 30)
+        arrays = ball.sample(100, seed, ball.truth["D_KL"] + 1.7 * np.sqrt(ndim) + 5)
+        return nsinfo.from_arrays(None, arrays.logL + peak, nlive=100)
+
+    t = nsinfo.tension(run(22, 0, 0), run(22, 0, 1), joint=run(42, -2, 2), d=2)
+    assert t.Q_DMAP is None and t.sigma_DMAP is None and "no-best-fit" in codes(t)
+    assert_within(t.sigma, sigma(4, 2))
+
+
+def test_the_same_run_after_rounding():
+    rounded = nsinfo.from_arrays(A.samples, A.logL.round(7), nlive=A.nlive, names=A.names)
+    with pytest.raises(nsinfo.InputError, match="same run"):
+        nsinfo.tension(A, rounded, joint=AB)
+
+
+def test_a_narrower_prior_shows_through_forbidden_volume_and_without_names():
+    box = [(-30, 30)] * 2
+    narrow = gaussian_in_box([0, 0], EYE, [(-8, 8), (-30, 30)]).run()
+    others = [gaussian_in_box([0, 0], v * EYE, box, seed=1 + int(v)).run() for v in (1, 0.5)]
+    cut = [
+        nsinfo.reweight(run, add_logL=lambda p: np.where(p["p1"] < 15, 0, -np.inf))
+        for run in others
+    ]
+    for b, joint in (others, cut):
+        assert "prior-mismatch" in codes(nsinfo.tension(narrow, b, joint=joint))
+
+
 def test_joint_of_another_model():
     other = gaussian_in_box([2, 0], EYE / 2, [(-30, 30)] * 5, peak=-4.5)
     t = nsinfo.tension(A, B, joint=other.run(names=[*AB.names, "w"]))

@@ -237,3 +237,15 @@ assert not heavy & set(sys.modules), heavy & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_births_below_the_stand_ins_of_other_samplers():
+    arrays = Ball().sample(300)
+
+    def steep(logL):
+        with np.errstate(invalid="ignore"):
+            return np.where(logL < -20, logL * 10.0 ** (-4 * (logL + 20)), logL)
+
+    run = nsinfo.from_arrays(arrays.samples, steep(arrays.logL), logL_birth=steep(arrays.births))
+    assert (run.logL == -np.inf).sum() > 100
+    assert np.array_equal(run.nlive, arrays.run().nlive)

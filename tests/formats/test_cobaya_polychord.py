@@ -102,12 +102,13 @@ def test_post_processed_run_says_that_it_has_lost_its_volumes(tmp_path):
     assert codes(nsinfo.load(tmp_path / "a.post.b")) == {"posterior-only"}
 
 
-def test_prior_is_taken_out_of_a_frame_that_anesthetic_saved(tmp_path):
+def test_prior_is_taken_out_of_a_frame_that_anesthetic_read(tmp_path):
     import anesthetic
 
     samples = anesthetic.read_chains(cobaya_polychord(tmp_path / "a", 1.0))
     samples.to_csv(tmp_path / "b.csv")
-    assert_totals(nsinfo.analyze(tmp_path / "b.csv"), UNIT_GAUSSIANS, 3)
+    for source in (samples, tmp_path / "b.csv"):
+        assert_totals(nsinfo.analyze(source), UNIT_GAUSSIANS, 3)
     samples["loglike__gauss"] /= 2
     samples.to_csv(tmp_path / "b.csv")
     assert codes(nsinfo.load(tmp_path / "b.csv")) == {"likelihood-terms"}

@@ -172,8 +172,8 @@ def _build(result: Mapping[str, Any], names: list[str], sampler: str) -> Run:
         logL = logL[_by_walker(logL, int(walkers or 1))]
         return posterior_run(parameters, logL, chain=np.zeros(logL.size)).noting(BURN_IN_REMOVED)
     if not has_volumes or (logZ is None and sampler in _IMPORTANCE_SAMPLERS):
-        return without_volumes(parameters, logL, table.get("weights"), "its nested_samples")
-    if "weights" not in table:
+        run = without_volumes(parameters, logL, table.get("weights"), "its nested_samples")
+    elif "weights" not in table:
         run = run_from_volumes(parameters, logL, table["log_prior_volume"])
     elif sampler in _IMPORTANCE_SAMPLERS:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -56,7 +56,7 @@ def read(root: str) -> Run:
     else:
         run = _from_posterior(root, paths[0], reported[0] if reported else None)
     sampler = "MontePython + MultiNest" if montepython_params.files_above(root) else "MultiNest"
-    return replace(run, sampler=sampler, reported_logZ=reported if run.kind == "nested" else None)
+    return replace(run, sampler=sampler, reported_logZ=reported)
 
 
 def _samples(root: str) -> list[Path]:

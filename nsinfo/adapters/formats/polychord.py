@@ -1,6 +1,5 @@
 """PolyChord: ``ROOT_dead-birth.txt`` and the files beside it, or else its posterior files."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from nsinfo.adapters.cobaya_terms import with_true_likelihood
 from nsinfo.adapters.dead_birth import logzero_of, not_yet_dead
 from nsinfo.adapters.formats.probes import existing, exists
 from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.prior_info import with_discards
 from nsinfo.adapters.text import (
     NUMBER,
     TextColumns,
@@ -27,7 +27,6 @@ from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.run.births import run_from_births
 from nsinfo.run.dead_points import run_from_weights
-from nsinfo.run.nested import after_discards
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run
 
@@ -59,9 +58,8 @@ def read(root: str, names: Sequence[str] = ()) -> Run:
     stats = read_text(Path(root + ".stats")) if exists(root + ".stats") else ""
     has_births = exists(root + DEAD)
     run = _from_births(root, names, stats) if has_births else _from_posterior(root, stats)
-    if run.kind == "nested" and exists(root + ".prior_info"):
-        run = _with_discards(run, Path(root + ".prior_info"))
-    if run.kind == "nested" and (reported := _evidence(stats)):
+    run = with_discards(run, root)
+    if reported := _evidence(stats):
         run = replace(run, reported_logZ=(reported[0] + run.log_start, reported[1]))
     return replace(with_true_likelihood(run) if has_births else run, sampler="PolyChord")
 
@@ -128,18 +126,6 @@ def _parameters(values: TextColumns, root: str, names: Sequence[str]) -> Paramet
     return montepython_params.described(
         parameters, montepython_params.files_above(root), nested=True
     )
-
-
-def _with_discards(run: Run, path: Path) -> Run:
-    # The file is appended to at every start, and ndiscarded counts all draws, kept ones too.
-    pairs = re.findall(r"nprior\s*=\s*(\d+)\s+ndiscarded\s*=\s*(\d+)", read_text(path))
-    kept, drawn = map(int, pairs[-1]) if pairs else (0, 0)
-    if not 0 < kept <= drawn:
-        raise InputError(
-            f"{path.name} does not end with valid nprior and ndiscarded counts, which give the "
-            "forbidden share of the prior; restore it, or remove it if nothing is forbidden"
-        )
-    return after_discards(run, math.log(kept / drawn), kept)
 
 
 def _n_dead(stats: str) -> int:

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from nsinfo.adapters.cobaya_terms import with_true_likelihood
 from nsinfo.adapters.objects import comes_from
+from nsinfo.adapters.prior_info import with_discards
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
@@ -42,7 +44,12 @@ def read(samples: Any) -> Run:
     classes = {cls.__name__ for cls in type(samples).__mro__}
     if "NestedSamples" in classes:
         index = samples.index.get_level_values(0).to_numpy()
-        run = nested_frame_run(parameters, own, index).tempered(float(samples.beta))
+        run = nested_frame_run(parameters, own, index)
+        # read_chains keeps the root, but ignores the forbidden volume recorded there.
+        if isinstance(root := getattr(samples, "root", None), str):
+            run = with_discards(run, root)
+        run = run if run.births is None else with_true_likelihood(run)
+        run = run.tempered(float(samples.beta))
     else:
         chain = own.get("chain", np.zeros(len(samples))) if "MCMCSamples" in classes else None
         run = posterior_run(parameters, own["logL"], samples.get_weights(), chain=chain)

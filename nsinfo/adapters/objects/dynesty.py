@@ -11,12 +11,17 @@ from typing import Any
 import numpy as np
 
 from nsinfo.adapters.objects import comes_from
+from nsinfo.adapters.objects.dynesty_volume import (
+    is_as_sampled,
+    refuse_lost_volume,
+    with_uncounted_draws,
+)
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.live_counts import counts_from_births, counts_with_final_live
-from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row
-from nsinfo.run.nested import after_discards, reweighted, run_from_counts
+from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
+from nsinfo.run.nested import after_discards, first_copies, reweighted, run_from_counts
 from nsinfo.run.parameters import Parameters, as_floats
 from nsinfo.run.record import Run
 
@@ -38,8 +43,7 @@ KEYS = (
 _SAVED_AS = {"logl": "logl", "logvol": "logvol", "samples": "v", "samples_u": "u"}
 _SAVED_AS |= {"samples_id": "id", "samples_n": "n", "samples_batch": "batch", "scale": "scale"}
 
-# With this many allowed draws dynesty needs no second try at its first live points.
-_ENOUGH_FOR_ONE_ATTEMPT = 250
+_STUCK, _BADLY_STUCK = 0.002, 0.03
 
 
 def accepts(source: Any) -> bool:
@@ -107,16 +111,18 @@ def read_results(results: Mapping[str, Any]) -> Run:
     results = _in_order(results)
     logl = results["logl"]
     counts, log_start, exact = _counts(results)
-    _refuse_lost_volume(results, counts, log_start, exact)
+    refuse_lost_volume(results, counts, log_start, exact)
 
     parameters = Parameters.of(
         results["samples"], _names(results), unit_cube=results.get("samples_u")
     )
-    run = run_from_counts(parameters, logl, counts)
+    as_sampled = is_as_sampled(results)
+    run = run_from_counts(parameters, logl, counts, merge_copies=not as_sampled)
     assert run.nlive is not None
     run = after_discards(run, log_start, run.nlive[0])
     kept = run.parameters.rows
     run = replace(run, sampler="dynesty", births=_births(results, run, kept))
+    run = run.noting(*_stuck(run)) if as_sampled else run
     if (extra := _reweighting(results, log_start)) is not None:
         message = "The run was reweighted; its new likelihood was recovered from the weights."
         run = reweighted(run, run.logL + extra[kept]).noting(Finding("reweighted", message, "note"))
@@ -124,7 +130,21 @@ def read_results(results: Mapping[str, Any]) -> Run:
         errors = np.ravel(results.get("logzerr", ()))
         error = float(errors[-1]) if errors.size and np.isfinite(errors[-1]) else None
         run = replace(run, reported_logZ=(float(np.ravel(results["logz"])[-1]), error))
-    return run
+    return run if "logvol_init" in results else with_uncounted_draws(run)
+
+
+def _stuck(run: Run) -> list[Finding]:
+    """Report new live points that never left the one from which their walk began."""
+    n_copies = int((first_copies(run.logL, run.parameters) != np.arange(len(run))).sum())
+    if n_copies < max(5, _STUCK * len(run)):
+        return []
+    message = (
+        f"{n_copies} new live points ({n_copies / len(run):.1%}) are copies of others, so the "
+        "sampler's walks are too short to forget where they began, and logZ may be off by several "
+        "errors. Sample again with more walks= or slices=."
+    )
+    serious = n_copies > _BADLY_STUCK * len(run)
+    return [Finding("stuck-walks", message, "serious" if serious else "warning")]
 
 
 def _names(results: Mapping[str, Any]) -> list[str] | None:
@@ -211,29 +231,6 @@ def _lost_rows(results: Mapping[str, Any], log_start: float = -np.inf) -> bool:
     return len(results["logl"]) - int(results["niter"]) not in (0, int(results["nlive"]))
 
 
-def _refuse_lost_volume(
-    results: Mapping[str, Any], counts: Array, log_start: float, exact: bool
-) -> None:
-    """Refuse runs whose forbidden volume dynesty before 3.2 forgot on combining or jittering."""
-    n_forbidden = int((results["logl"] <= LOG_ZERO).sum())
-    if "logvol_init" in results or not n_forbidden or ("nlive" in results and exact):
-        return
-    batches = results.get("samples_batch", np.zeros(counts.size))[:n_forbidden]
-    one_start = np.ptp(batches) == 0
-    if exact and one_start and (log_start < 0 or "scale" in results):
-        return
-    # Each run numbers its own live points from zero.
-    ids = results.get("samples_id")
-    per_run = counts[0] if ids is None else min(counts[0], ids.max() + 1)
-    if one_start and per_run * (1 - n_forbidden / counts[0]) >= _ENOUGH_FOR_ONE_ATTEMPT:
-        return
-    raise InputError(
-        "part of the prior is forbidden, and dynesty before 3.2 loses track of how much when runs "
-        "are merged, resampled, jittered or given a batch from the prior; analyse the original "
-        "runs, or sample with dynesty 3.2 or later"
-    )
-
-
 def _births(results: Mapping[str, Any], run: Run, kept: IntArray) -> Array | None:
     """Return births from each live point's history, if they reproduce the counts."""
     if "samples_id" not in results or run.nlive is None:
@@ -247,8 +244,11 @@ def _births(results: Mapping[str, Any], run: Run, kept: IntArray) -> Array | Non
         births = np.where(floors > LOG_ZERO, floors, np.nan)
     order = np.argsort(ids, kind="stable")
     follows = ids[order][1:] == ids[order][:-1]
-    births[order[1:][follows]] = run.logL[order[:-1][follows]]
-    return births if np.array_equal(counts_from_births(run.logL, births), run.nlive) else None
+    logl = results["logl"][kept]
+    births[order[1:][follows]] = logl[order[:-1][follows]]
+    if not np.array_equal(counts_from_births(logl, births), run.nlive):
+        return None
+    return without_stand_ins(births, logl[run.logL == -np.inf].max(initial=-np.inf))
 
 
 def _reweighting(results: Mapping[str, Any], log_start: float) -> Array | None:

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from nsinfo.base.errors import InputError
+from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import Finding
 from nsinfo.statistics.consistency import describe, differing_priors, forbidden_volumes_differ
 from nsinfo.statistics.profile import Profile
 from nsinfo.statistics.tension.result import Tension
 
-_CHECK_JOINT = (
+CHECK_JOINT = (
     "Check that joint= (--joint) is the run on all the datasets, of the same model and with the "
     "same likelihood constants"
 )
-_FAR_APART = 25
 
 
 def parameter_findings(separate: Sequence[Profile], joint: Profile) -> list[Finding]:
@@ -39,8 +39,8 @@ def parameter_findings(separate: Sequence[Profile], joint: Profile) -> list[Find
         return []
     problem = f"the joint run, {joint.name}, {problem}, so it is of another model or misplaced"
     if certain:
-        raise InputError(f"{problem}. {_CHECK_JOINT}; names= can match differing names")
-    message = f"Unless those columns are derived, {problem}. {_CHECK_JOINT}."
+        raise InputError(f"{problem}. {CHECK_JOINT}; names= can match differing names")
+    message = f"Unless those columns are derived, {problem}. {CHECK_JOINT}."
     return [Finding("joint-mismatch", message, "serious")]
 
 
@@ -48,7 +48,10 @@ def prior_findings(profiles: Sequence[Profile]) -> list[Finding]:
     """Report priors, or forbidden shares of them, that differ between the runs."""
     findings = []
     differences = differing_priors(profiles)
-    if any(one.anonymous for one in profiles):
+    anonymous = any(one.anonymous for one in profiles)
+    # If the joint run has no more columns than each of the others, they are all shared.
+    all_shared = len({one.names for one in profiles}) == 1
+    if anonymous and not (differences and all_shared):
         message = (
             "The parameters have no names, so priors and posteriors could not be matched between "
             "the runs. Give names= (--names) to check the priors and to get the shift."
@@ -66,6 +69,8 @@ def prior_findings(profiles: Sequence[Profile]) -> list[Finding]:
             f"The priors differ on {describe(differences)}. logR and logI are not meaningful; logS "
             "and sigma stand only if every prior is wide. Use one prior, or nsinfo.reweight."
         )
+        if anonymous:
+            message += " The columns have no names, and were matched in order."
         findings.append(Finding("prior-mismatch", message, "serious"))
     if any(forbidden_volumes_differ(a, b) for a, b in combinations(profiles, 2)):
         offset = profiles[-1].log_allowed - sum(one.log_allowed for one in profiles[:-1])
@@ -78,13 +83,13 @@ def prior_findings(profiles: Sequence[Profile]) -> list[Finding]:
     return findings
 
 
-def result_findings(result: Tension) -> list[Finding]:
+def result_findings(result: Tension, lost: Estimate) -> list[Finding]:
     """Refuse or report numbers that no joint run of these datasets would give."""
-    chi2, lost = result.measured_d - 2 * result.logS, result.Q_DMAP
+    chi2 = result.measured_d - 2 * result.logS
     if chi2.value < -4 * chi2.error - 1 and lost.value < -3 * lost.error - 1:
         raise InputError(
             f"the joint run, {result.joint.name}, fits better than the separate runs together, by "
-            f"{-lost.value:.1f} in chi^2, which is impossible. {_CHECK_JOINT}"
+            f"{-lost.value:.1f} in chi^2, which is impossible. {CHECK_JOINT}"
         )
     findings = []
     if result.sigma is not None and result.chi2.value <= 0:
@@ -101,21 +106,10 @@ def result_findings(result: Tension) -> list[Finding]:
         if excess.value > 4 * excess.error + 0.2:
             message = (
                 f"The joint run gained {excess} nats less than {summary.name} alone, which is "
-                f"unusual. {_CHECK_JOINT}."
+                f"unusual. {CHECK_JOINT}."
             )
-            serious = excess.value > 4 * excess.error + 1
+            # In a real conflict the joint posterior may lie anywhere, and be of any width.
+            agree = chi2.value < 2 * max(result.measured_d.value, 0) + 3
+            serious = agree and excess.value > 4 * excess.error + 1
             findings.append(Finding("joint-mismatch", message, "serious" if serious else "warning"))
-    return findings + _unexplained(result, chi2.value)
-
-
-def _unexplained(result: Tension, chi2: float) -> list[Finding]:
-    """Report a great loss of fit between posteriors that lie together."""
-    if chi2 < _FAR_APART + 5 * max(result.measured_d.value, 0) or not result.shifts:
-        return []
-    if sum(float(one.chi2 or 0) for one in result.shifts) > chi2 / 10:
-        return []
-    message = (
-        f"The joint run loses {chi2:.0f} in chi^2, yet the separate posteriors lie close together, "
-        f"so the tension may be a constant in one of the likelihoods. {_CHECK_JOINT}."
-    )
-    return [Finding("joint-mismatch", message, "serious")]
+    return findings

@@ -49,7 +49,7 @@ class Tension(Result):
         Gaussian equivalent; None without a shared constraint.
     Q_DMAP, sigma_DMAP
         The χ² that the best fit loses when the datasets are joined, from the best samples, and
-        its significance with `d` degrees of freedom.
+        its significance with `d` degrees of freedom; None where those lie far below the maxima.
     separate, joint
         The summaries of the runs.
     """
@@ -62,7 +62,7 @@ class Tension(Result):
     p: Estimate | None
     log_p: Estimate | None
     sigma: Estimate | None
-    Q_DMAP: Estimate
+    Q_DMAP: Estimate | None
     sigma_DMAP: Estimate | None
     separate: tuple[Summary, ...]
     joint: Summary

@@ -17,11 +17,13 @@ from nsinfo.formulas.tails import chi2_log_tail, sigma_of
 from nsinfo.statistics.consistency import own_findings, refuse_incomparable
 from nsinfo.statistics.profile import Profile, distinct_names, independent, profile
 from nsinfo.statistics.tension import checks
+from nsinfo.statistics.tension.explanation import unexplained_loss
 from nsinfo.statistics.tension.result import Tension
 
 # Towards d = 0 the χ² tail turns any rounding error in logS into a significance.
 _SMALLEST_D = 0.1
 _WELL_UNDER_ONE = 0.6
+_ROUGH_BEST_FIT = 2.0
 
 
 def tension(
@@ -85,19 +87,27 @@ def tension_of(separate: Sequence[Profile], joint: Profile, d: float | None = No
         logI = -excess(joint.summary.D_KL, gains)
         logR = logS + logI
 
+    Q_DMAP = lost if lost.error < max(_ROUGH_BEST_FIT, lost.value / 4) else None
+    if Q_DMAP is None:
+        message = (
+            "With this many parameters the best samples lie too far below the maxima to give "
+            "Q_DMAP. Find the three best fits with a minimiser."
+        )
+        findings.append(Finding("no-best-fit", message, "note"))
+
     shared = measured if d is None else Estimate(d, np.full(measured.draws.size, d))
     p = log_p = sigma = sigma_DMAP = None
     if d is not None or (_clearly_positive(measured) and _may_share_parameters(separate)):
         dof = shared.map(lambda x: np.maximum(x, min(_SMALLEST_D, shared.value)))
         log_p = _log_tail(shared - 2 * logS, dof)
-        p, sigma, sigma_DMAP = log_p.map(np.exp), log_p.map(sigma_of), _log_tail(lost, dof)
-        sigma_DMAP = sigma_DMAP.map(sigma_of)
+        p, sigma = log_p.map(np.exp), log_p.map(sigma_of)
+        sigma_DMAP = Q_DMAP and _log_tail(Q_DMAP, dof).map(sigma_of)
     findings += _dimension_findings(measured, d, has_sigma=sigma is not None)
     result = Tension(
-        logR, logI, logS, shared, measured, p, log_p, sigma, lost, sigma_DMAP,
+        logR, logI, logS, shared, measured, p, log_p, sigma, Q_DMAP, sigma_DMAP,
         tuple(parts), joint.summary,
     )  # fmt: skip
-    findings += checks.result_findings(result)
+    findings += [*checks.result_findings(result, lost), *unexplained_loss(result)]
     return replace(result, findings=worst_first([*findings, *own_findings(profiles)]))
 
 

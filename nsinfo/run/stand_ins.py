@@ -1,0 +1,24 @@
+"""First rows that only stand in for draws whose parameters were not kept."""
+
+import numpy as np
+
+from nsinfo.base.types import BoolArray
+from nsinfo.run.record import Run
+
+_NEGLIGIBLE_WEIGHT = 1e-4
+
+
+def has_blank_rows(run: Run) -> bool:
+    """Say whether the first rows lack parameters, as exported forbidden draws do too."""
+    return bool(run.names) and bool(np.isnan(run.parameters.take(np.arange(1)).samples).all())
+
+
+def stand_ins(run: Run) -> BoolArray:
+    """Mark the rows that were made up, likelihood and all, for those that a file leaves out."""
+    rows = run.parameters.rows
+    return np.asarray((rows == rows[0]) & run.has("early-rows-missing"))
+
+
+def lean_on_stand_ins(run: Run) -> bool:
+    """Say whether made-up rows have posterior mass, as they come to under a wider likelihood."""
+    return bool(run.weights[stand_ins(run)].sum() > _NEGLIGIBLE_WEIGHT)
