@@ -51,7 +51,7 @@ def has_hidden_parameters(log_density: Array, x: Array, weights: Array) -> bool:
         typical = 0.0
         for rows in (np.flatnonzero(owner == k) for k in np.flatnonzero(np.bincount(owner))):
             residuals = _residuals(log_density[rows], x[rows], weights[rows])
-            typical += weights[rows] @ (np.abs(residuals) < _HIDDEN_SCATTER)
+            typical += float(weights[rows] @ (np.abs(residuals) < _HIDDEN_SCATTER))
         if typical > 0.5:
             return False
     return True

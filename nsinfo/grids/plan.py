@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nsinfo.adapters.files.text import read_text
 from nsinfo.adapters.options import LoadOptions, check_options
-from nsinfo.adapters.text import read_text
 from nsinfo.base.errors import InputError
 from nsinfo.grids.patterns import matches
 

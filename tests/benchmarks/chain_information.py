@@ -5,6 +5,7 @@ Run as ``python -m tests.benchmarks.chain_information [REPEATS [STEPS]]``.
 
 import sys
 import time
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -62,4 +63,5 @@ def main(repeats=8, steps=15_000):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", nsinfo.NsinfoWarning)
     main(*map(int, sys.argv[1:]))

@@ -5,6 +5,7 @@ Run as ``python -m tests.benchmarks.run_divergence [REPEATS]``.
 
 import sys
 import time
+import warnings
 
 import numpy as np
 from scipy import stats
@@ -92,4 +93,5 @@ def main(repeats=4):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", nsinfo.NsinfoWarning)
     main(*map(int, sys.argv[1:]))

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import nsinfo
-from nsinfo.adapters.bilby_priors import prior_of
+from nsinfo.adapters.conventions.bilby_priors import prior_of
 from tests.exact import Arrays
 from tests.formats import writers as w
 from tests.formats.writers import NARROW, assert_same

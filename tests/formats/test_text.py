@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nsinfo
-from nsinfo.adapters import fields, text
+from nsinfo.adapters.files import fields, text
 from tests.formats.test_discovery import WRITERS
 
 SAVED = {

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters import hdf5
+from nsinfo.adapters.conventions.frame_csv import read_csv
+from nsinfo.adapters.conventions.frames import frame_run
+from nsinfo.adapters.files import hdf5
+from nsinfo.adapters.files.text import first_lines
 from nsinfo.adapters.formats.probes import existing
-from nsinfo.adapters.frame_csv import read_csv
-from nsinfo.adapters.frames import frame_run
-from nsinfo.adapters.text import first_lines
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

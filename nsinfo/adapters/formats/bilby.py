@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters import hdf5
-from nsinfo.adapters.bilby_priors import prior_of, ties_parameters
-from nsinfo.adapters.chain_terms import BURN_IN_REMOVED
+from nsinfo.adapters.conventions.bilby_priors import prior_of, ties_parameters
+from nsinfo.adapters.conventions.chain_terms import BURN_IN_REMOVED
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files import hdf5
+from nsinfo.adapters.files.json_data import read_json
 from nsinfo.adapters.formats.probes import existing, exists
-from nsinfo.adapters.json_data import read_json
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array, IntArray
 from nsinfo.run.dead_points import run_from_volumes, run_from_weights

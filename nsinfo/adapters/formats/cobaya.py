@@ -6,15 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters import cobaya_info
-from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
-from nsinfo.adapters.chain_terms import BURN_IN_REMOVED, chain_run
-from nsinfo.adapters.cobaya_info import block
-from nsinfo.adapters.cobaya_terms import unfolded
-from nsinfo.adapters.formats import polychord
-from nsinfo.adapters.formats.probes import existing, exists, is_folder_root, numbered
-from nsinfo.adapters.paramnames import bookkeeping, columns, without
-from nsinfo.adapters.text import (
+from nsinfo.adapters.conventions import cobaya_info
+from nsinfo.adapters.conventions.chain_files import chain_numbers, findings_of, read_chains
+from nsinfo.adapters.conventions.chain_terms import BURN_IN_REMOVED, chain_run
+from nsinfo.adapters.conventions.cobaya_info import block
+from nsinfo.adapters.conventions.cobaya_terms import unfolded
+from nsinfo.adapters.conventions.paramnames import bookkeeping, columns, without
+from nsinfo.adapters.conventions.weighted_table import (
+    nested_scale,
+    posterior_only,
+    reweighted_dead_points,
+)
+from nsinfo.adapters.files.text import (
     NUMBER,
     TextColumns,
     TextTable,
@@ -22,7 +25,8 @@ from nsinfo.adapters.text import (
     parse_number,
     read_text,
 )
-from nsinfo.adapters.weighted_table import nested_scale, posterior_only, reweighted_dead_points
+from nsinfo.adapters.formats import polychord
+from nsinfo.adapters.formats.probes import existing, exists, is_folder_root, numbered
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.dead_points import run_from_weights

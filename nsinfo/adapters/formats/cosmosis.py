@@ -6,15 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters.chain_files import findings_of, read_chains
-from nsinfo.adapters.chain_terms import chain_run
-from nsinfo.adapters.cosmosis_chains import importance_sampled, is_rising, less_prior, walkers
-from nsinfo.adapters.cosmosis_header import described, number, settings_of
-from nsinfo.adapters.cosmosis_nested import nested_cosmosis_run
+from nsinfo.adapters.conventions.chain_files import findings_of, read_chains
+from nsinfo.adapters.conventions.chain_terms import chain_run
+from nsinfo.adapters.conventions.cosmosis_chains import (
+    importance_sampled,
+    is_rising,
+    less_prior,
+    walkers,
+)
+from nsinfo.adapters.conventions.cosmosis_header import described, number, settings_of
+from nsinfo.adapters.conventions.cosmosis_nested import nested_cosmosis_run
+from nsinfo.adapters.conventions.paramnames import columns, without
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files.text import TextColumns, TextTable, first_lines
 from nsinfo.adapters.formats.probes import exists, is_folder_root, numbered
-from nsinfo.adapters.paramnames import columns, without
-from nsinfo.adapters.text import TextColumns, TextTable, first_lines
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.parameters import Parameters

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from nsinfo.adapters.files.inert_pickle import Inert, read_pickle
+from nsinfo.adapters.files.text import MAX_BYTES, check_size
 from nsinfo.adapters.formats.probes import existing, exists
-from nsinfo.adapters.inert_pickle import Inert, read_pickle
 from nsinfo.adapters.objects.dynesty import KEYS, read_results, results_of_sampler
-from nsinfo.adapters.text import MAX_BYTES, check_size
 from nsinfo.base.errors import InputError
 from nsinfo.run.record import Run
 

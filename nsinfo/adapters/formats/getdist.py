@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
-from nsinfo.adapters.chain_terms import BURN_IN_REMOVED, chain_run
-from nsinfo.adapters.formats.probes import existing, exists, is_folder_root, numbered
-from nsinfo.adapters.getdist_priors import (
+from nsinfo.adapters.conventions.chain_files import chain_numbers, findings_of, read_chains
+from nsinfo.adapters.conventions.chain_terms import BURN_IN_REMOVED, chain_run
+from nsinfo.adapters.conventions.getdist_priors import (
     noticing_lost_columns,
     read_ranges,
     read_settings,
     with_ranges,
 )
-from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
-from nsinfo.adapters.text import TextColumns, TextTable, is_number, parse_number
-from nsinfo.adapters.weighted_table import nested_scale, posterior_only, without_volumes
+from nsinfo.adapters.conventions.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.conventions.weighted_table import nested_scale, posterior_only, without_volumes
+from nsinfo.adapters.files.text import TextColumns, TextTable, is_number, parse_number
+from nsinfo.adapters.formats.probes import existing, exists, is_folder_root, numbered
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

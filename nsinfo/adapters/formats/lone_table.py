@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from nsinfo.adapters.conventions.weighted_table import nested_scale, without_volumes
+from nsinfo.adapters.files.text import TextColumns, first_lines, is_number, read_table
 from nsinfo.adapters.formats import getdist
-from nsinfo.adapters.text import TextColumns, first_lines, is_number, read_table
-from nsinfo.adapters.weighted_table import nested_scale, without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

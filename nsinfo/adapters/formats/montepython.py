@@ -3,12 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from nsinfo.adapters.chain_files import chain_numbers, findings_of, read_chains
-from nsinfo.adapters.chain_terms import chain_run
+from nsinfo.adapters.conventions.chain_files import chain_numbers, findings_of, read_chains
+from nsinfo.adapters.conventions.chain_terms import chain_run
+from nsinfo.adapters.conventions.montepython_params import (
+    LOG_PARAM,
+    described,
+    files_in,
+    read_entries,
+)
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files.text import TextColumns
 from nsinfo.adapters.formats.probes import is_folder_root
-from nsinfo.adapters.montepython_params import LOG_PARAM, described, files_in, read_entries
-from nsinfo.adapters.text import TextColumns
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

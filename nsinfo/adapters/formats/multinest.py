@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters import montepython_params
-from nsinfo.adapters.chain_files import findings_of, same_columns
-from nsinfo.adapters.dead_birth import logzero_of, not_yet_dead
+from nsinfo.adapters.conventions import montepython_params
+from nsinfo.adapters.conventions.chain_files import findings_of, same_columns
+from nsinfo.adapters.conventions.dead_birth import logzero_of, not_yet_dead
+from nsinfo.adapters.conventions.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files.json_data import read_json
+from nsinfo.adapters.files.text import NUMBER, TextColumns, parse_number, read_table, read_text
 from nsinfo.adapters.formats.probes import existing, exists
-from nsinfo.adapters.json_data import read_json
-from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
-from nsinfo.adapters.text import NUMBER, TextColumns, parse_number, read_table, read_text
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.births import run_from_births

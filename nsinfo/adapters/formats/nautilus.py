@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters import hdf5
+from nsinfo.adapters.files import hdf5
 from nsinfo.adapters.formats.probes import existing
 from nsinfo.adapters.objects.nautilus import noting_exploration, shell_rows
 from nsinfo.base.findings import Finding

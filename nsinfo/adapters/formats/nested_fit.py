@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from nsinfo.adapters.conventions.getdist_priors import read_ranges, with_ranges
+from nsinfo.adapters.conventions.paramnames import named_columns
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files.text import NUMBER, TextColumns, parse_number, read_table, read_text
 from nsinfo.adapters.formats.probes import existing, exists
-from nsinfo.adapters.getdist_priors import read_ranges, with_ranges
-from nsinfo.adapters.paramnames import named_columns
-from nsinfo.adapters.text import NUMBER, TextColumns, parse_number, read_table, read_text
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.births import run_from_births

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters import montepython_params
-from nsinfo.adapters.chain_files import findings_of, same_columns
-from nsinfo.adapters.cobaya_terms import with_true_likelihood
-from nsinfo.adapters.dead_birth import logzero_of, not_yet_dead
-from nsinfo.adapters.formats.probes import existing, exists
-from nsinfo.adapters.paramnames import bookkeeping, named_columns, without
-from nsinfo.adapters.prior_info import with_discards
-from nsinfo.adapters.text import (
+from nsinfo.adapters.conventions import montepython_params
+from nsinfo.adapters.conventions.chain_files import findings_of, same_columns
+from nsinfo.adapters.conventions.cobaya_terms import with_true_likelihood
+from nsinfo.adapters.conventions.dead_birth import logzero_of, not_yet_dead
+from nsinfo.adapters.conventions.paramnames import bookkeeping, named_columns, without
+from nsinfo.adapters.conventions.prior_info import with_discards
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files.text import (
     NUMBER,
     TextColumns,
     TextTable,
@@ -23,7 +23,7 @@ from nsinfo.adapters.text import (
     read_table,
     read_text,
 )
-from nsinfo.adapters.weighted_table import without_volumes
+from nsinfo.adapters.formats.probes import existing, exists
 from nsinfo.base.errors import InputError
 from nsinfo.run.births import run_from_births
 from nsinfo.run.dead_points import run_from_weights

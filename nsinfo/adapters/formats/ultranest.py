@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters import hdf5
+from nsinfo.adapters.conventions.weighted_table import without_volumes
+from nsinfo.adapters.files import hdf5
+from nsinfo.adapters.files.json_data import read_json
+from nsinfo.adapters.files.text import TextColumns, read_table
 from nsinfo.adapters.formats.probes import existing, is_folder_root
-from nsinfo.adapters.json_data import read_json
 from nsinfo.adapters.objects.ultranest import parameters_of, with_results
-from nsinfo.adapters.text import TextColumns, read_table
-from nsinfo.adapters.weighted_table import without_volumes
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array, IntArray
 from nsinfo.run.births import run_from_births

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from nsinfo.adapters.frames import frame_run
+from nsinfo.adapters.conventions.frames import frame_run
+from nsinfo.adapters.conventions.weighted_table import nested_scale, posterior_only
 from nsinfo.adapters.objects import comes_from
-from nsinfo.adapters.weighted_table import nested_scale, posterior_only
 from nsinfo.run.parameters import Parameters, as_floats
 from nsinfo.run.record import Run
 

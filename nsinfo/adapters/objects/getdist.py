@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters import cobaya_info
-from nsinfo.adapters.chain_terms import BURN_IN_REMOVED, chain_run
-from nsinfo.adapters.getdist_priors import Range, noticing_lost_columns, with_ranges
+from nsinfo.adapters.conventions import cobaya_info
+from nsinfo.adapters.conventions.chain_terms import BURN_IN_REMOVED, chain_run
+from nsinfo.adapters.conventions.getdist_priors import Range, noticing_lost_columns, with_ranges
+from nsinfo.adapters.conventions.weighted_table import nested_scale, posterior_only
 from nsinfo.adapters.objects import comes_from
-from nsinfo.adapters.weighted_table import nested_scale, posterior_only
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.parameters import Parameters, as_floats

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from nsinfo.adapters.text import MAX_BYTES, check_size
+from nsinfo.adapters.files.text import MAX_BYTES, check_size
 from nsinfo.base.errors import InputError
 
 # As Python objects, JSON takes several times its size.

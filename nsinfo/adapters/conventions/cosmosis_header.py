@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import replace
 
-from nsinfo.adapters.text import is_number, parse_number
+from nsinfo.adapters.files.text import is_number, parse_number
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.prior import Prior
 

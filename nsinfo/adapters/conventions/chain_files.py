@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters.text import TextTable, read_table
+from nsinfo.adapters.files.text import TextTable, read_table
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nsinfo.adapters.frames import frame_run
-from nsinfo.adapters.text import check_size, first_lines, truncated_line
+from nsinfo.adapters.conventions.frames import frame_run
+from nsinfo.adapters.files.text import check_size, first_lines, truncated_line
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from nsinfo.adapters.cosmosis_header import number
-from nsinfo.adapters.weighted_table import without_volumes
+from nsinfo.adapters.conventions.cosmosis_header import number
+from nsinfo.adapters.conventions.weighted_table import without_volumes
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.run.dead_points import Gap, run_from_weights

@@ -4,7 +4,7 @@ import math
 import re
 from pathlib import Path
 
-from nsinfo.adapters.text import read_text
+from nsinfo.adapters.files.text import read_text
 from nsinfo.base.errors import InputError
 from nsinfo.run.nested import after_discards
 from nsinfo.run.record import Run

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from nsinfo.adapters.paramnames import read_paramnames
-from nsinfo.adapters.text import is_number, parse_number, read_text
+from nsinfo.adapters.conventions.paramnames import read_paramnames
+from nsinfo.adapters.files.text import is_number, parse_number, read_text
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.prior import Prior
 

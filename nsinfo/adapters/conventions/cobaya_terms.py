@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nsinfo.adapters.paramnames import bookkeeping, columns, without
+from nsinfo.adapters.conventions.paramnames import bookkeeping, columns, without
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
 from nsinfo.formulas.moments import effective_size, normalised

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from nsinfo.adapters.text import NUMBER
+from nsinfo.adapters.files.text import NUMBER
 from nsinfo.run.prior import Prior
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsinfo.adapters.paramnames import bookkeeping, columns
-from nsinfo.adapters.text import is_number, parse_number, read_text
+from nsinfo.adapters.conventions.paramnames import bookkeeping, columns
+from nsinfo.adapters.files.text import is_number, parse_number, read_text
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run

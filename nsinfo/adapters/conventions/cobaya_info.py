@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters.text import read_text
+from nsinfo.adapters.files.text import read_text
 from nsinfo.base.errors import InputError
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.prior import Prior

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters.chain_terms import chain_run
-from nsinfo.adapters.cobaya_terms import with_true_likelihood
-from nsinfo.adapters.objects.anesthetic import nested_frame_run
-from nsinfo.adapters.paramnames import bookkeeping, columns, without
+from nsinfo.adapters.conventions.chain_terms import chain_run
+from nsinfo.adapters.conventions.cobaya_terms import with_true_likelihood
+from nsinfo.adapters.conventions.nested_frames import nested_frame_run
+from nsinfo.adapters.conventions.paramnames import bookkeeping, columns, without
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.parameters import Parameters

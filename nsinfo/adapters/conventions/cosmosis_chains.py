@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from nsinfo.adapters.chain_files import chain_numbers
-from nsinfo.adapters.cosmosis_header import number
-from nsinfo.adapters.text import TextTable
-from nsinfo.adapters.weighted_table import reweighted_dead_points
+from nsinfo.adapters.conventions.chain_files import chain_numbers
+from nsinfo.adapters.conventions.cosmosis_header import number
+from nsinfo.adapters.conventions.weighted_table import reweighted_dead_points
+from nsinfo.adapters.files.text import TextTable
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
 from nsinfo.run.record import Run

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nsinfo.adapters.text import check_size
+from nsinfo.adapters.files.text import check_size
 from nsinfo.base.errors import InputError
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nsinfo.adapters.text import TextColumns, read_text
+from nsinfo.adapters.files.text import TextColumns, read_text
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 from nsinfo.run.parameters import Parameters

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nsinfo.adapters.text import MAX_BYTES, check_size
+from nsinfo.adapters.files.text import MAX_BYTES, check_size
 from nsinfo.base.errors import InputError
 
 SUFFIXES = (".hdf5", ".h5")

@@ -1,0 +1,1 @@
+"""From bytes to tables and plain data. Nothing here knows of any sampler."""
