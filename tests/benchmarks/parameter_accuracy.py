@@ -7,6 +7,7 @@ import contextlib
 import io
 import logging
 import sys
+from dataclasses import replace
 
 import getdist
 import numpy as np
@@ -15,9 +16,9 @@ from scipy import special, stats
 import nsinfo
 from nsinfo.formulas.copula import representative_rows
 from tests.parameters.shapes import SHAPES
+from tests.parameters.transforms import TRANSFORMS
 
-# The run itself, and not the estimator, limits these: see the quoted errors.
-HARD = ("spike on a plateau", "prior of no family")
+COLUMNS = "rms | worst | quoted | within 2σ | d within 2σ"
 
 
 def by_kde(run, shape):
@@ -52,7 +53,7 @@ def by_getdist(run, shape):
             ranges={"x": [*bounds, True] if shape.periodic else bounds},
             sampler="nested",
         ).get1DDensity("x")
-    p = density.P[1:] + density.P[:-1]
+    p = np.maximum(density.P[1:] + density.P[:-1], 0)
     middles = (density.x[1:] + density.x[:-1]) / 2
     q = np.diff(shape.prior.cdf(density.x))
     if discrete:
@@ -61,42 +62,72 @@ def by_getdist(run, shape):
     return special.rel_entr(p[inside] / p[inside].sum(), q[inside]).sum()
 
 
+def by_oracle(run, shape, cube):
+    """The true ln(posterior / prior), averaged with the run's weights: the run's own noise."""
+    edges, log_ratio = shape.log_ratio
+    return run.weights @ log_ratio[np.searchsorted(edges[1:-1], cube[:, 0])]
+
+
+def misses(found, truth):
+    """Return the errors of D_KL and d, each followed by its quoted error."""
+    return [found.D_KL.value - truth[0], found.D_KL.error, found.d.value - truth[1], found.d.error]
+
+
 def errors_of(shape, seeds):
-    """Return, for each run, nsinfo's error, its quoted error, the peers' errors, and those of d."""
-    rows, (D_KL, d) = [], shape.truth
+    """Return, for each run, nsinfo's misses, and the errors of the oracle and the peers."""
+    rows = []
     for seed in seeds:
         run = shape.run(seed)
+        peers = [by_oracle(run, shape, shape.sample(seed)[3])]
+        peers += [recipe(run, shape) for recipe in (by_kde, by_histogram, by_getdist)]
         found = nsinfo.parameter_information(run)["x"]
-        peers = [recipe(run, shape) - D_KL for recipe in (by_kde, by_histogram, by_getdist)]
-        rows.append(
-            [found.D_KL.value - D_KL, found.D_KL.error, *peers, found.d.value - d, found.d.error]
-        )
+        rows.append([*misses(found, shape.truth), *np.subtract(peers, shape.truth[0])])
     return np.array(rows)
 
 
-def line(title, truth, errors):
+def summary(errors):
+    """Return the rms, worst and median quoted errors, the coverages, and the others' rms."""
     rms = np.sqrt(np.mean(errors**2, axis=0))
-    covered = np.mean(np.abs(errors[:, 0]) <= 2 * errors[:, 1])
-    ours = f"{rms[0]:.3f} | {np.abs(errors[:, 0]).max():.3f} | {np.median(errors[:, 1]):.3f}"
-    print(
-        f"| {title} | {truth} | {ours} | {covered:.0%} | {rms[2]:.2f} | {rms[3]:.2f} | {rms[4]:.3f} |"
-    )
+    sizes = rms[0], np.abs(errors[:, 0]).max(), np.median(errors[:, 1])
+    covered = np.mean(np.abs(errors[:, [0, 2]]) <= 2 * errors[:, [1, 3]], axis=0)
+    cells = [f"{x:.3f}" for x in sizes] + [f"{x:.0%}" for x in covered]
+    return " | ".join(cells + [f"{x:.3f}" if x < 0.1 else f"{x:.2f}" for x in rms[4:]])
+
+
+def shapes(n_runs):
+    print(f"| shape | true D_KL | {COLUMNS} | oracle | KDE | histogram | getdist |")
+    print("|:---|" + "---:|" * 10)
+    found = []
+    for name, shape in SHAPES.items():
+        found.append(errors_of(shape, [(len(found), i) for i in range(n_runs)]))
+        print(f"| {name} | {shape.truth[0]:z.2f} | {summary(found[-1])} |", flush=True)
+    every = np.vstack(found)
+    print(f"| **all** | | {summary(every)} |")
+    print(f"\n{np.mean(np.abs(every[:, 0]) > 0.1):.1%} of {len(every)} are off by over 0.1\n")
+
+
+def transforms(n_runs):
+    print(f"| problem | {COLUMNS} | rms with the cube |")
+    print("|:---|" + "---:|" * 6)
+    found = []
+    for title, problem in TRANSFORMS.items():
+        problem, rows = replace(problem, size=2**20), []
+        for seed in ((len(found), i) for i in range(n_runs)):
+            # A run that leaves out part of its cube cannot use it.
+            runs = problem.run(seed), problem.run(seed, with_cube="cut" not in title)
+            bare, full = map(nsinfo.parameter_information, runs)
+            for name in bare:
+                truth = problem.truth[name]
+                rows.append([*misses(bare[name], truth), full[name].D_KL.value - truth[0]])
+        found.append(np.array(rows))
+        print(f"| {title} | {summary(found[-1])} |", flush=True)
+    print(f"| **all** | {summary(np.vstack(found))} |")
 
 
 def main(n_runs=20):
     logging.disable(logging.WARNING)
-    print("| shape | true D_KL | nsinfo | worst | quoted | within 2σ | KDE | histogram | getdist |")
-    print("|:---|" + "---:|" * 8)
-    usual, found = [name for name in SHAPES if name not in HARD], {}
-    for title, names in (("usual shapes", usual), ("all shapes", HARD)):
-        for name in names:
-            found[name] = errors_of(SHAPES[name], [(len(found), i) for i in range(n_runs)])
-            line(name, f"{SHAPES[name].truth[0]:z.2f}", found[name])
-        line(f"**{title}**", "", every := np.vstack(list(found.values())))
-    print(
-        f"\nd: median error {np.median(np.abs(every[:, 5])):.3f}, "
-        f"{np.mean(np.abs(every[:, 5]) <= 2 * every[:, 6]):.0%} within two quoted errors"
-    )
+    shapes(n_runs)
+    transforms(n_runs)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special, stats
 
 import nsinfo
-from tests.exact import gaussian_chain, threads
+from tests.exact import Ball, gaussian_chain, threads
 
 NLIVE_PER_ROW = 0.01
 
@@ -32,6 +32,12 @@ def nested(size, n_rows):
     variance = stats.chi2.ppf(np.exp(-depth), size) / stats.chi2.ppf(0.003, size)
     counts = np.minimum(nlive, np.arange(volumes.size, 0, -1))
     return nsinfo.from_arrays(z, -squares / 2 / variance, nlive=counts)
+
+
+def shallow(size, n_rows):
+    """Return a run of a weak likelihood, in which most rows carry weight: the slowest kind."""
+    ball = Ball(size, 12, 1.5)
+    return ball.sample(round(n_rows / (ball.truth["D_KL"] + 3 * np.sqrt(size) + 4))).run()
 
 
 def chain(size, n_rows):
@@ -76,7 +82,7 @@ def compare(kind, run, with_pairs):
 def main():
     print("| 30 parameters × 100,000 rows | nsinfo (s) | getdist (s) | ratio |")
     print("|:---|---:|---:|---:|")
-    for kind, make in (("nested run", nested), ("MCMC chain", chain)):
+    for kind, make in (("nested run", nested), ("shallow run", shallow), ("MCMC chain", chain)):
         compare(kind, make(30, 100_000), "--no-pairs" not in sys.argv)
 
     print("\n| parameters | rows | nested (s) | chain (s) | peak memory / samples |")

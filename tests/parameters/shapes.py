@@ -53,11 +53,16 @@ class Shape:
         return self.logL(x) + self.logL_y(x, self.y(x, v)) + np.zeros((u.size, v.size))
 
     @cached_property
-    def truth(self):
-        """D_KL and d of x."""
+    def log_ratio(self):
+        """Edges on the first axis of the cube, and ln(posterior / prior) of x between them."""
         edges = self.edges(3)
         log_ratio = special.logsumexp(self.on_grid(edges, 200), axis=1)
-        log_ratio -= special.logsumexp(log_ratio, b=np.diff(edges))
+        return edges, log_ratio - special.logsumexp(log_ratio, b=np.diff(edges))
+
+    @cached_property
+    def truth(self):
+        """D_KL and d of x."""
+        edges, log_ratio = self.log_ratio
         mass = np.diff(edges) * np.exp(log_ratio)
         mean = mass @ log_ratio
         return float(mean), float(2 * mass @ (log_ratio - mean) ** 2)
@@ -148,6 +153,8 @@ SHAPES = {
     "normal prior": Shape(stats.norm(3, 2), gauss(4, 0.2), (4,)),
     "normal prior, weak data": Shape(stats.norm(0, 1), gauss(1, 1.5)),
     "sine prior": Shape(Tabulated(np.sin, 0, np.pi), gauss(0.6, 0.05), (0.6,)),
+    "truncated normal prior": Shape(stats.truncnorm(-1, 2.5), gauss(0.8, 0.15), (0.8,)),
+    "beta prior": Shape(stats.beta(2, 5), gauss(0.4, 0.04), (0.4,)),
     "power-law prior": Shape(stats.powerlaw(3, scale=5000), gauss(3500, 150), (3500,)),
     "w0 under w0 + wa < 0": Shape(
         W0, gauss(-0.5, 0.25), y=wa_given, logL_y=lambda w0, wa: gauss(-3.5 * (w0 + 1), 0.3)(wa)

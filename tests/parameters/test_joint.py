@@ -59,6 +59,13 @@ def test_chance_correlations_of_many_parameters_add_nothing():
     assert_within(found.budget["their correlations (Gaussian copula)"], 0, 3)
 
 
+def test_no_correlation_is_zero_within_its_error():
+    for seed in range(8):
+        x, y = normals(2, 1000, seed)
+        found = parameter_information(posterior(x=x, y=y), prior=[(-10, 10)] * 2)
+        assert_within(found.budget["their correlations (Gaussian copula)"], 0, 2.5)
+
+
 def test_pairs_of_a_gaussian():
     pairs = correlated().pairs()
     assert len(pairs) == 6

@@ -183,6 +183,25 @@ def test_chain_errors_allow_for_autocorrelation():
     assert np.median([m.n_eff for m in found]) == pytest.approx(10_000 / 39, rel=0.3)
 
 
+def test_a_chain_that_misses_a_tail_does_not_shrink_the_error_of_d():
+    for seed in range(6):
+        samples, _ = gaussian_chain(1, 10_000, seed, correlation=0.98)
+        run = posterior(chain=None, x=-stats.norm.logsf(samples[:, 0]))
+        found = parameter_information(run, prior=[(0, 30)])["x"]
+        # That of independent samples of an exponential is 2 d / √n.
+        assert found.d.error > 1.8 * found.d.value / np.sqrt(found.n_eff)
+        assert_within(found.d, 2, 3.5)
+
+
+def test_a_long_run_loses_little_by_thinning():
+    run = SHAPES["Gaussian peak"].run(nlive=4000)
+    found = parameter_information(run)
+    assert found.maker.study.rows.used.size < 0.7 * len(run)
+    assert found["x"].n_eff > 0.93 * run.n_eff
+    assert_within(found["x"].D_KL, SHAPES["Gaussian peak"].truth[0], 3)
+    assert_within(found.remainder, 0, 3)
+
+
 @pytest.mark.parametrize("chain", [None, False])
 def test_repeated_rows_add_nothing(chain):
     x = normals(1, 2000)[0]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import eigh
 
+from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
 from nsinfo.formulas.copula import representative_rows
 from nsinfo.formulas.row_noise import RowNoise
@@ -52,15 +53,22 @@ def best_combinations(
     spreads = np.diag(covariance / scales) @ np.square(vectors)
     axes = vectors.T[variances > 1e-14 * spreads] / scale
 
+    errors = (study.measured[name].prior_errors[0] for name in names)
+    doubts = np.array([draws.std() if draws.size else 0.0 for draws in errors])
+
     found = []
     for number, axis in enumerate(axes):
         axis = _simplified(axis, covariance, scale)
-        title, rng = f"combination {number + 1}", study.generator("combination", str(number))
-        column = Column.of(title, axis @ posterior, weights, rng)
-        samples = Samples((title,), (axis @ prior)[:, None], prior_noise)
-        marginal = None
-        if own := PriorColumn.of(samples, column, rng):
-            marginal, _ = study.measure(column, fitted(column, own, [], rng, True), own, remarks)
+        title = f"combination {number + 1}"
+        if np.count_nonzero(axis) == 1:
+            alone = study.marginals[names[int(axis.argmax())]]
+            figures = alone.D_KL, alone.d
+        else:
+            samples = Samples((title,), (axis @ prior)[:, None], prior_noise)
+            # The errors of estimated priors count as much as each adds to the sum's variance.
+            parts = np.square(axis * scale)
+            doubt = float(np.linalg.norm(doubts * parts) / parts.sum())
+            figures = _measured(study, axis @ posterior, samples, doubt, remarks)
         unit = units[axis == 1][0]
         coefficients = {
             t: float(c) * (float(unit) / float(u))
@@ -68,9 +76,21 @@ def best_combinations(
             if c
         }
         moments = float(unit * (axis @ centre)), float(unit * np.sqrt(axis @ covariance @ axis))
-        figures = (marginal.D_KL, marginal.d) if marginal else (None, None)
         found.append(Combination(coefficients, *moments, *figures))
     return sorted(found, key=lambda c: -c.D_KL.value if c.D_KL else np.inf)
+
+
+def _measured(
+    study: Study, values: Array, prior: Samples, doubt: float, remarks: Remarks
+) -> tuple[Estimate | None, Estimate | None]:
+    """Return the D_KL and d of a sum, given draws of its prior and a further error in that."""
+    (title,) = prior.names
+    rng = study.generator(title)
+    column = Column.of(title, values, study.noise.weights, rng)
+    if (own := PriorColumn.of(prior, column, rng)) is None:
+        return None, None
+    found, _ = study.measure(column, fitted(column, own, [], rng, True), own, remarks)
+    return found.D_KL and found.D_KL + Estimate(0, rng.normal(0, doubt, study.n_draws)), found.d
 
 
 def _simplified(axis: Array, covariance: Array, prior_spread: Array) -> Array:
@@ -82,16 +102,19 @@ def _simplified(axis: Array, covariance: Array, prior_spread: Array) -> Array:
 
 
 def _prior_rows(study: Study, names: Sequence[str]) -> tuple[Array, RowNoise]:
-    """Return draws of the joint prior: of its marginals, tied by its samples where linked."""
+    """Return draws of the joint prior: of its marginals, tied by a cut or by its samples."""
     rng = study.generator("prior draws")
     levels = (np.arange(_PRIOR_DRAWS) + 0.5) / _PRIOR_DRAWS
     quantiles = {name: rng.permutation(levels) for name in names}
-    n_eff = float(_PRIOR_DRAWS)
+    n_eff, references = float(_PRIOR_DRAWS), study.priors.references
+    cut: dict[str, Array] = {}
     for links, cluster in linked_clusters(study, names):
+        if len(cluster) == 2 and (region := links.outline(*cluster)):
+            cut |= dict(zip(cluster, region.point(*(quantiles[n] for n in cluster)), strict=True))
+            continue
         rows = rng.choice(links.weights.size, _PRIOR_DRAWS, p=links.weights)
         quantiles |= {name: links.ranks[links.names.index(name), rows] for name in cluster}
         n_eff = min(n_eff, links.n_eff)
-    references = study.priors.references
-    values = np.array([references[name].quantile(quantiles[name]) for name in names])
+    values = np.array([cut.get(name, references[name].quantile(quantiles[name])) for name in names])
     kept, weights = representative_rows(np.full(_PRIOR_DRAWS, 1 / _PRIOR_DRAWS), int(n_eff))
     return values[:, kept], RowNoise.of(weights)

@@ -136,6 +136,6 @@ def _divide(maker: PairMaker) -> tuple[dict[str, Estimate], Estimate | None, Est
         remainder = remainder - forbidden.value
     for share in shares.values():
         remainder = remainder - share
-    if remainder.value < -4 * remainder.error - 0.1:
+    if remainder.value < -3 * remainder.error - 0.1:
         study.remarks.add("shares-exceed-total", *names)
     return shares, remainder, forbidden

@@ -35,7 +35,7 @@ _MESSAGES: dict[str, tuple[Severity, str]] = {
     "prior-contradicted": (
         "warning",
         "The run's samples do not follow the declared prior of {}, so it was estimated from them. "
-        "That is right under a cut; otherwise check the sampler, and that the files belong together.",
+        "That is right under a cut; otherwise check the sampler and the files.",
     ),
     "prior-doubtful": (
         "warning",
@@ -76,8 +76,8 @@ _MESSAGES: dict[str, tuple[Severity, str]] = {
     "shares-exceed-total": (
         "warning",
         "The shares of {} add up to more than the run's D_KL. Either a derived column is counted, "
-        "so name the sampled ones with sampled= (--sampled), or the prior links them in a way that "
-        "a Gaussian copula cannot describe, so use the marginals alone.",
+        "so name the sampled ones with sampled= (--sampled); or the sampler missed parts of its "
+        "contours; or the prior links them in a way that a Gaussian copula cannot describe.",
     ),
     "incomplete-parameters": (
         "note",
