@@ -1,6 +1,7 @@
 """From a grid file to every comparison and tension that its runs allow."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import Executor
@@ -116,9 +117,15 @@ def _reduce(
     """Reduce the runs into the store, and return the failures' reasons by key."""
     failures = {}
     outcomes = on_executor(todo, executor) if executor else on_local_processes(todo, workers)
-    done = total - len(todo)
     for key, outcome in tqdm(
-        outcomes, "Reading runs", total, initial=done, unit="run", disable=not progress
+        outcomes,
+        "Reading runs",
+        total,
+        initial=total - len(todo),
+        unit="run",
+        disable=not progress,
+        # A batch job's log keeps every update.
+        mininterval=0.1 if sys.stderr.isatty() else 30,
     ):
         if isinstance(outcome, str):
             failures[key] = outcome

@@ -81,6 +81,8 @@ def uncovered_reason(tempered: Run, beta: float) -> str | None:
     # A chain's weights have infinite variance from beta = 1/2 down, however even they look.
     if tempered.kind == "posterior" and beta < 0.75:
         return "posterior samples do not reach the tails of a much wider posterior"
+    if tempered.kind == "posterior" and (size := effective_samples(tempered)) < FEW_SAMPLES:
+        return f"only {size:.0f} effective samples remain"
     if lean_on_stand_ins(tempered):
         return "the file leaves out the first rows of the run, which then have weight"
     return unfinished_reason(tempered)
