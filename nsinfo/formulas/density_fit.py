@@ -13,7 +13,7 @@ _CONVERGED = 1.0
 # A model this far behind the best, in log likelihood, is fitted no further.
 _HOPELESS = 15.0
 _WORTH_KEEPING = 1e-3
-_DOUBT = 2.0
+_DOUBT = 3.0
 _GROUPS = 24
 
 

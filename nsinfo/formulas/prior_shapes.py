@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from nsinfo.base.types import Array
 from nsinfo.formulas.density_fit import Fit, Model, fit, misfit
@@ -19,7 +20,8 @@ _PLENTY = 30_000
 _FINE = (((1.0, 4.0), _WAVES), ((16.0, 64.0), 3 * _WAVES))
 # Rougher curves are not tried once the evidence has fallen by this much.
 _GIVE_UP = 3.0
-# Against a uniform prior. Nobody chose the prior of a derived parameter, so it is seldom standard.
+# By whether a parameter is derived. Nobody chose such a one's prior, so it is seldom standard.
+_FLAT_ODDS = {False: 4.0, True: 1.0}
 _SMOOTH_ODDS = {False: 0.2, True: 1.5}
 _FLAT_ON = {"uniform": "linear", "log-uniform": "log"}
 
@@ -114,7 +116,9 @@ def fit_shapes(
 ) -> list[Fit]:
     """Fit the standard families, any `expected` shapes, and smooth curves of rising roughness."""
     cells = {name: _cells(axis.forward(edges), counts) for name, axis in axes.items()}
-    models = list(_families(edges, counts, cells))
+    models = list(_families(edges, counts, cells, _FLAT_ODDS[derived]))
+    if not derived:
+        models += _round_normal(cells["linear"], counts)
     for shape in expected:
         offset = np.log(np.maximum(np.diff(shape.cdf(edges)), 1e-300))
         basis = shape.tolerance * np.cos(np.pi * np.outer(cells["linear"].place, np.arange(1, 5)))
@@ -160,30 +164,38 @@ def _scores(values: Array, counts: Array) -> Array:
     )
 
 
-def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator[Model]:
+def _families(
+    edges: Array, counts: Array, cells: dict[str, _Cells], flat_odds: float
+) -> Iterator[Model]:
     def model(name: str, odds: float, offset: Array, *terms: Array) -> Model:
         return Model(name, odds, offset, np.array(terms).reshape(-1, offset.size).T)
 
     flat, middle, place, x = cells["linear"]
-    yield model("uniform", 1.0, flat)
-    yield model("normal", 0.3, flat - x**2 / 2, 0.3 * x, 0.1 * x**2)
+    yield model("uniform", flat_odds, flat)
+    whole = _chance_of_ends(x[[0, -1]], counts)
+    name = "normal" if whole > 0.01 else "truncated normal"
+    yield model(name, max(whole, 0.05), flat - x**2 / 2, 0.3 * x, 0.1 * x**2)
     yield model("truncated normal", 0.05, flat, x, 0.5 * x**2)
     yield model("exponential", 0.03, flat, x)
     for reach, end in ((place, edges[0]), (1 - place, edges[-1])):
         square = reach**2 / (counts @ reach**2 / counts.sum())
         at_zero = abs(end) < 0.02 * (edges[-1] - edges[0])
-        yield model("half-normal", 0.05 if at_zero else 0.003, flat - square / 2, 0.1 * square)
+        odds = (0.1 if at_zero else 0.005) * max(
+            _chance_of_ends(square.max() ** 0.5 * np.ones(2), counts), 0.1
+        )
+        yield model("half-normal", odds, flat - square / 2, 0.1 * square)
     if "zero" in cells:
         offset, z = cells["zero"][:2]
         yield model("power law about zero", 0.05, offset, np.log(np.cosh(z)))
     if "log" in cells:
         log_flat, log_size, _, y = cells["log"]
-        yield model("log-uniform", 0.3, log_flat)
+        yield model("log-uniform", 0.3 * flat_odds, log_flat)
         yield model("power law", 0.05, log_flat, y)
         if edges[0] > 0:
             for name, power in (("square root", 0.5), ("square", 2), ("cube", 3)):
                 yield model(f"uniform in the {name}", 0.03, log_flat + power * log_size)
-        yield model("log-normal", 0.1, log_flat - y**2 / 2, 0.3 * y, 0.1 * y**2)
+        odds = 0.3 * max(_chance_of_ends(y[[0, -1]], counts), 0.03)
+        yield model("log-normal", odds, log_flat - y**2 / 2, 0.3 * y, 0.1 * y**2)
         yield model("gamma", 0.01, log_flat, 2 * y, 2 * x)
     if "tails" in cells:
         offset, z = cells["tails"][:2]
@@ -197,11 +209,38 @@ def _families(edges: Array, counts: Array, cells: dict[str, _Cells]) -> Iterator
         left, right = np.log(np.clip([middle, 1 - middle], 1e-12, None))
         yield model("beta", 0.1, flat, 2 * left, 3 * right)
         yield model("beta", 0.1, flat, 3 * right)
-    # Isotropic angles, in radians.
-    if low > -0.1 and 2.8 < high < np.pi + 0.1:
-        yield model("sine", 0.3, flat + np.log(np.maximum(np.sin(middle), 1e-9)))
-    if 1.3 < high < np.pi / 2 + 0.1 and -np.pi / 2 - 0.1 < low < -1.3:
-        yield model("cosine", 0.3, flat + np.log(np.maximum(np.cos(middle), 1e-9)))
+    # Isotropic angles. That the ends fall where they should is itself strong evidence.
+    for radian in (1.0, 180 / np.pi):
+        for name, start in (("sine", 0.0), ("cosine", -np.pi / 2)):
+            if -0.1 < low / radian - start < 0.35 and -0.1 < np.pi + start - high / radian < 0.35:
+                density = np.maximum(np.sin(middle / radian - start), 1e-9)
+                yield model(name, 5.0, flat + np.log(density))
+
+
+def _round_normal(cells: _Cells, counts: Array) -> list[Model]:
+    """Return the nearest normal whose width has one digit, and whose mean stops at that digit.
+
+    People choose such numbers about as often as not, so it has the odds of all the normals that
+    round to it. Those of the free family, 1, are spread over 0.3 widths and 0.1 in ln(width).
+    """
+    share, span = counts / counts.sum(), np.ptp(cells.middle)
+    mean = share @ cells.middle
+    width = span * np.sqrt(share @ np.square((cells.middle - mean) / span))
+    if not 0 < width < span / 4:
+        return []
+    width = float(f"{width:.0e}")
+    unit = float("1" + f"{width:.0e}"[1:])
+    mean = unit * np.round(mean / unit)
+    x = (cells.middle - mean) / width
+    odds = min(unit / width, 0.7) * (unit / width if mean else 1.0) / (2 * np.pi * 0.3 * 0.1)
+    odds *= max(_chance_of_ends(x[[0, -1]], counts), 1e-6)
+    name = f"normal({mean:z.12g}, {width:g})"
+    return [Model(name, odds, cells.log_width - x**2 / 2, np.zeros((x.size, 0)))]
+
+
+def _chance_of_ends(scores: Array, counts: Array) -> float:
+    """Return the chance that no sample of a whole normal lies beyond these two scores."""
+    return float(np.exp(-counts.sum() / 2 * ndtr(-np.abs(scores)).sum()))
 
 
 def _curves(cells: _Cells, sizes: Sequence[float], n_waves: int, odds: float) -> list[Model]:

@@ -9,6 +9,7 @@ import logging
 import sys
 from dataclasses import replace
 
+import dynesty
 import getdist
 import numpy as np
 from scipy import special, stats
@@ -18,6 +19,7 @@ from nsinfo.formulas.copula import representative_rows
 from tests.parameters.shapes import SHAPES
 from tests.parameters.transforms import TRANSFORMS
 
+FINE = {title: replace(problem, size=2**20) for title, problem in TRANSFORMS.items()}
 COLUMNS = "rms | worst | quoted | within 2σ | d within 2σ"
 
 
@@ -103,15 +105,19 @@ def shapes(n_runs):
         print(f"| {name} | {shape.truth[0]:z.2f} | {summary(found[-1])} |", flush=True)
     every = np.vstack(found)
     print(f"| **all** | | {summary(every)} |")
+    usual = np.vstack(
+        [rows for name, rows in zip(SHAPES, found, strict=True) if "spike" not in name]
+    )
+    print(f"| **all but the spike** | | {summary(usual)} |")
     print(f"\n{np.mean(np.abs(every[:, 0]) > 0.1):.1%} of {len(every)} are off by over 0.1\n")
 
 
 def transforms(n_runs):
     print(f"| problem | {COLUMNS} | rms with the cube |")
     print("|:---|" + "---:|" * 6)
-    found = []
-    for title, problem in TRANSFORMS.items():
-        problem, rows = replace(problem, size=2**20), []
+    found, pairs = [], []
+    for title, problem in FINE.items():
+        rows = []
         for seed in ((len(found), i) for i in range(n_runs)):
             # A run that leaves out part of its cube cannot use it.
             runs = problem.run(seed), problem.run(seed, with_cube="cut" not in title)
@@ -119,15 +125,54 @@ def transforms(n_runs):
             for name in bare:
                 truth = problem.truth[name]
                 rows.append([*misses(bare[name], truth), full[name].D_KL.value - truth[0]])
+            # The third parameter is independent of the pair, or else tells nothing more.
+            third = problem.truth.get("distance", 0)
+            pairs.append(
+                misses(bare.pair(*bare.sampled[:2]), np.subtract(problem.truth[None], third))
+            )
         found.append(np.array(rows))
         print(f"| {title} | {summary(found[-1])} |", flush=True)
     print(f"| **all** | {summary(np.vstack(found))} |")
+    print(f"| the first two parameters as a pair | {summary(np.array(pairs))} | |\n")
+
+
+def by_dynesty(problem, dynamic, seed):
+    """Return dynesty's results, with the derived columns added."""
+    kind = dynesty.DynamicNestedSampler if dynamic else dynesty.NestedSampler
+    sampler = kind(
+        lambda u: problem.at(u[None])[2][0],
+        np.copy,
+        3,
+        nlive=500,
+        bootstrap=0,
+        enlarge=1.5,
+        rstate=np.random.default_rng(seed),
+    )
+    batches = {"nlive_init": 300, "nlive_batch": 200, "maxbatch": 3} if dynamic else {}
+    sampler.run_nested(print_progress=False, **batches)
+    names, samples, _ = problem.at(sampler.results.samples_u)
+    return sampler.results.asdict() | {"samples": samples, "names": names}
+
+
+def real_runs(n_runs):
+    print(f"| dynesty run | {COLUMNS} |\n|:---|" + "---:|" * 5)
+    for kind in ("static", "dynamic"):
+        rows = {"with the cube": [], "without it": []}
+        for seed, problem in enumerate([*FINE.values()] * n_runs):
+            full = by_dynesty(problem, kind == "dynamic", seed)
+            bare = {key: value for key, value in full.items() if key != "samples_u"}
+            for results, missed in zip((full, bare), rows.values(), strict=True):
+                found = nsinfo.parameter_information(results, forbidden="prior")
+                missed += [misses(found[name], problem.truth[name]) for name in found]
+        for title, missed in rows.items():
+            print(f"| {kind}, {title} | {summary(np.array(missed))} |", flush=True)
 
 
 def main(n_runs=20):
     logging.disable(logging.WARNING)
     shapes(n_runs)
     transforms(n_runs)
+    real_runs(max(n_runs // 10, 1))
 
 
 if __name__ == "__main__":

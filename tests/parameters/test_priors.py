@@ -210,6 +210,23 @@ def test_a_prior_that_is_not_quite_standard_widens_the_error():
     assert np.median([abs(D_KL.value - tilted.truth[0]) / D_KL.error for D_KL in found]) < 2
 
 
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [("normal prior", "normal(3, 2)"), ("sine prior", "sine on"), ("beta prior", "beta on")],
+)
+def test_standard_priors_are_recognised(shape, words):
+    found = [parameter_information(SHAPES[shape].run(seed), n_draws=20)["x"] for seed in range(5)]
+    assert sum(marginal.prior.startswith(words) for marginal in found) >= 3
+
+
+def test_a_normal_prior_is_not_forced_to_round_numbers():
+    run = nested("normal prior")
+    odd = nsinfo.from_arrays(run.column("x") * 0.7, run.logL, nlive=run.nlive)
+    found = parameter_information(odd)["p0"]
+    assert found.prior.endswith(", 1.4)")
+    assert_within(found.D_KL, SHAPES["normal prior"].truth[0], 3)
+
+
 def test_real_dynesty_run():
     import dynesty
 

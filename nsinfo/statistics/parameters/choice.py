@@ -34,6 +34,8 @@ _DOUBTFUL = 1e-3
 _REFUSED = 1e-5
 # Of two equally simple priors, that of the sampled parameter is the one that somebody chose.
 _HANDICAP = 0.03
+# An error of a log density that draws of the unit cube would not better.
+_CERTAIN = 0.012
 
 
 @dataclass(eq=False)
@@ -208,7 +210,7 @@ class Priors:
             return
         reference = self._through(self._sampled_inputs, column, own) if derived else None
         reference = reference or self._fit(column, own)
-        if reference.source == "own samples" and not reference.settled:
+        if reference.source == "own samples" and _doubt(reference) > _CERTAIN:
             reference = self._through(self._cube_inputs, column, own) or reference
         self.references[column.name] = reference
 
@@ -266,9 +268,10 @@ class Priors:
         column = self.columns[name]
         options = [n for n in (name, *self.leaders[name]) if n in self.references]
         options = [n for n in options if self.references[n].leader is None]
-        if options == [name]:
+        if options in ([], [name]):
             return
-        best = min(options, key=lambda n: (self._doubt(n), self.run.names.index(n)), default=name)
+        doubts = {n: _doubt(self.references[n]) + _HANDICAP * (n in self.derived) for n in options}
+        best = min(options, key=lambda n: (doubts[n], self.run.names.index(n)))
         if best == name:
             return
         leader, x = self.references[best], self.columns[best].values
@@ -289,13 +292,12 @@ class Priors:
             leader=best,
         )
 
-    def _doubt(self, name: str) -> float:
-        """Return the typical error of a prior's log density, with a handicap if it is derived."""
-        reference, handicap = self.references[name], _HANDICAP * (name in self.derived)
-        if reference.errors is None:
-            return 0.0
-        errors = reference.errors.at(reference.quantile(np.linspace(0.02, 0.98, 25)))
-        return float(errors.std()) + handicap
+
+def _doubt(reference: Reference) -> float:
+    """Return the typical error of a prior's log density."""
+    if reference.errors is None:
+        return 0.0
+    return float(reference.errors.at(reference.quantile(np.linspace(0.02, 0.98, 25))).std())
 
 
 def _outside(column: Column, support: tuple[float, float]) -> int:

@@ -79,7 +79,12 @@ class PriorColumn:
     @cached_property
     def n_eff(self) -> float:
         """The number of independent samples that would show the broad shape as well."""
-        sizes = [self.noise.effective_size(wave) for wave in polynomials(self.ranks, 3).T]
+        # The last sees the tails, which a nested run often leaves first, and so samples least.
+        waves = [
+            *polynomials(self.ranks, 2).T,
+            np.log(np.clip(self.ranks * (1 - self.ranks), 1e-12, 1)),
+        ]
+        sizes = [self.noise.effective_size(wave) for wave in waves]
         return float(1 / np.mean(np.reciprocal(sizes)))
 
 
@@ -158,13 +163,15 @@ def _description(found: Average, edges: Array, column: Column) -> str:
     if column.levels is not None:
         shape = name if found.best.model.fixed else "fitted"
         return f"{shape} on {edges[-1] - edges[0]:.0f} values"
+    if name.startswith("normal("):
+        return name
     if name in ("normal", "log-normal"):
         centres, mass = (edges[1:] + edges[:-1]) / 2, np.exp(found.best.log_mass)
         centres = centres if name == "normal" else np.log(np.abs(centres))
         mean = float(mass @ centres)
         span = float(np.ptp(centres))
         spread = span * float(np.sqrt(mass @ ((centres - mean) / span) ** 2))
-        return f"{name}({_rounded(mean, spread)}, {spread:.2g})"
+        return f"{name}({_rounded(mean, spread)}, {_rounded(spread, spread)})"
     scale = (edges[-1] - edges[0]) / 3
     ends = [f"{x:.2g}" if "log" in name else _rounded(x, scale) for x in edges[[0, -1]]]
     return f"{name} on [{ends[0]}, {ends[1]}]"
