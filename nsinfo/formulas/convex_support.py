@@ -23,7 +23,7 @@ _EMPTY = 8
 class Outline(NamedTuple):
     """A region, as its lower and upper edge at each `x`, and its area left of there.
 
-    `slack` is the share of the area by which curves in its cuts leave it in doubt.
+    `slack` is the share of the area that is in doubt, as it is where a cut may be curved.
     """
 
     x: Array

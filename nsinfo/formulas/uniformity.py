@@ -20,7 +20,7 @@ def polynomials(u: Array, degree: int) -> Array:
 
 def uniform_p(u: Array, weights: Array, n_eff: float) -> float:
     """Return a p-value from Neyman's smooth test and from the longest stretch with no sample."""
-    squares = n_eff * np.cumsum(np.square(weights @ polynomials(u, _DEGREE)))
+    squares = np.cumsum(_squared_scores(polynomials(u, _DEGREE), weights, n_eff))
     smooth = min(chdtrc(2, squares[1]), chdtrc(_DEGREE, squares[-1]))
     gap = np.diff(np.sort(u), prepend=0, append=1).max()
     # Half of a nested run's effective prior samples are certain to reach every region.
@@ -38,5 +38,15 @@ def within_uniform_p(u: Array, weights: Array, n_eff: float) -> float:
 def conditional_uniform_p(u: Array, v: Array, weights: Array, n_eff: float) -> float:
     """Return a p-value for `v` being flat at every value of `u`, which is flat."""
     given = np.column_stack([np.ones(u.size), polynomials(u, _PAIR_DEGREE)])
-    means = (given.T * weights) @ polynomials(v, _PAIR_DEGREE)
-    return float(chdtrc(means.size, n_eff * np.square(means).sum()))
+    terms = (given[:, :, None] * polynomials(v, _PAIR_DEGREE)[:, None]).reshape(u.size, -1)
+    return float(chdtrc(terms.shape[1], _squared_scores(terms, weights, n_eff).sum()))
+
+
+def _squared_scores(terms: Array, weights: Array, n_eff: float) -> Array:
+    """Return the squared means of `terms`, over their variances if they should be zero.
+
+    A term is noisier where it is large among the heaviest rows, as in the corner of a prior that a
+    nested run leaves first.
+    """
+    variances = np.maximum(weights**2 @ terms**2, 1 / n_eff)
+    return np.asarray(np.square(weights @ terms) / variances)

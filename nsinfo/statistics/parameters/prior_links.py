@@ -25,6 +25,8 @@ _CORRELATED = 4.5
 _EMPTY = 14.0
 _PARTNERS = 3
 _FITS = 2e-3
+_MAY_FIT = 1e-5
+_POOR_SLACK = 0.03
 _BOOTSTRAPS = 24
 _SHORTFALL = 0.1
 
@@ -127,7 +129,10 @@ class Links:
             return None
         n_eff, u = min(first.n_eff, second.n_eff), region.cdf(x)
         flat = conditional_uniform_p(u, region.height(x, y), weights, n_eff)
-        return region if min(flat, uniform_p(u, weights, n_eff)) > _FITS else None
+        if (p := min(flat, uniform_p(u, weights, n_eff))) > _FITS:
+            return region
+        # A sharp cut seldom comes with an uneven prior, and real samplers are not quite even.
+        return region._replace(slack=max(region.slack, _POOR_SLACK)) if p > _MAY_FIT else None
 
     def correlation(self, names: Sequence[str], weights: Array | None = None) -> Array:
         """Return the correlation of the normal scores of these parameters."""
@@ -154,7 +159,9 @@ class Links:
         """
         weights = self.columns[names[0]].weights
         if len(names) == 2 and (local := self.flat_log_ratio(*names)) is not None:
-            return np.full(2, weights @ local / 2), np.full((1, 2), 5 / self.n_eff), False
+            region = self.outline(*names)
+            error = max(5 / self.n_eff, region.slack / 2 if region else 0.0)
+            return np.full(2, weights @ local / 2), np.full((1, 2), error), False
         if len(names) == 2 and (fits := self.mixture_log_ratios(names, scores)) is not None:
             means = fits @ weights
             # Like any smooth model, the mixture falls short of a sharp or twisted link.

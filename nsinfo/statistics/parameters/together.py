@@ -90,7 +90,7 @@ class Together:
         for links, (first, second, *more) in linked_clusters(self.study, self.names):
             if more or links.is_gaussian(first, second):
                 continue
-            if mutual := self.maker.pair(first, second, self.remarks).mutual_information:
+            if mutual := self.maker.pair(first, second, Remarks()).mutual_information:
                 i, j = self.names.index(first), self.names.index(second)
                 (x, y), rho = self.scores[[i, j]], self.correlation[i, j]
                 influence = (rho * x * y - rho**2 * (x * x + y * y) / 2) / (1 - rho**2)
