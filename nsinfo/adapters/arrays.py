@@ -43,8 +43,9 @@ def from_arrays(
     weights
         Posterior samples: their weights or multiplicities.
     chain
-        With `weights`, which MCMC chain each row is from; by default one chain, in the order
-        visited. False declares the rows independent, so that no burn-in is cut.
+        With `weights`, which MCMC chain each row is from; by default the rows are in the order
+        visited, and the walkers of a flattened ensemble, such as emcee's, are found from them.
+        False declares the rows independent, so that no burn-in is cut.
     **options
         As for `load`, such as ``names=``.
 
@@ -77,4 +78,6 @@ def from_arrays(
 def _chain(chain: ArrayLike | None, n_rows: int) -> ArrayLike | None:
     if chain is False:
         return None
-    return np.zeros(n_rows) if chain is None else chain
+    if chain is None or chain is True:
+        return np.zeros(n_rows)
+    return np.unique(np.asarray(chain), return_inverse=True)[1]

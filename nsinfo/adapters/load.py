@@ -1,6 +1,7 @@
 """The one door through which every source becomes a `Run`."""
 
 import os
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, Unpack
 
 from nsinfo.adapters.formats import read_path
@@ -11,6 +12,8 @@ from nsinfo.run.record import Run
 
 Source: TypeAlias = Any
 """A `Run`, a path, a sampler or its results, or an anesthetic or getdist sample object."""
+
+_BY_NAME = ("names", "labels", "prior")
 
 
 def load(source: Source, **options: Unpack[LoadOptions]) -> Run:
@@ -38,7 +41,7 @@ def load(source: Source, **options: Unpack[LoadOptions]) -> Run:
         Accept a run that has not reached its posterior, with a serious finding.
     burn_in : float, optional
         The fraction of each MCMC chain to cut: by default 0.3, or more if the chain still drifts.
-        Other runs have no burn-in.
+        It replaces an earlier cut. Other runs have no burn-in.
 
     Raises
     ------
@@ -58,3 +61,25 @@ def load(source: Source, **options: Unpack[LoadOptions]) -> Run:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error})") from error
+
+
+def load_all(
+    sources: Iterable[Source], *, strict: bool = True, **options: Unpack[LoadOptions]
+) -> list[Run]:
+    """Load several sources. Options by name go to the runs that have those parameters.
+
+    If `strict`, a name that no run has is refused.
+    """
+    by_name: dict[str, Any] = {
+        key: value for key in _BY_NAME if isinstance(value := options.get(key), Mapping)
+    }
+    common: Any = {key: value for key, value in options.items() if key not in by_name}
+    runs = [load(source, **common) for source in sources]
+    for key, given in by_name.items():
+        known = dict.fromkeys(name for run in runs for name in run.names)
+        if strict and (unknown := [name for name in given if name not in known]):
+            raise InputError(f"no parameter is named {unknown[0]!r}; there are: {', '.join(known)}")
+        for position, run in enumerate(runs):
+            own: Any = {key: {name: given[name] for name in run.names if name in given} or None}
+            runs[position] = load(run, **own)
+    return runs

@@ -8,6 +8,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.run.burn_in import cut_burn_in
 from nsinfo.run.record import Forbidden, Run
 from nsinfo.run.vetting import vetted
+from nsinfo.run.weighted import without_prior
 
 
 class ReadOptions(TypedDict, total=False):
@@ -33,6 +34,8 @@ def check_options(options: LoadOptions) -> None:
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     if options.get("forbidden") not in (None, "zero", "prior"):
         raise InputError(f'forbidden must be "zero" or "prior", not {options["forbidden"]!r}')
+    if (fraction := options.get("burn_in")) is not None and not 0 <= fraction < 1:
+        raise InputError(f"burn_in is the fraction of each chain to cut, in [0, 1), not {fraction}")
 
 
 def finished(run: Run, options: LoadOptions) -> Run:
@@ -50,5 +53,6 @@ def finished(run: Run, options: LoadOptions) -> Run:
         name=options.get("name") or run.name,
         forbidden=options.get("forbidden") or run.forbidden,
     )
+    run = run if prior is None else without_prior(run, prior)
     run = cut_burn_in(run, options.get("burn_in"))
     return vetted(run, allow_unfinished=options.get("allow_unfinished", False))

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from nsinfo.cli.options import draw_options, load_named, load_options, output_options, show
+from nsinfo.cli.options import (
+    draw_options,
+    load_named,
+    load_options,
+    output_options,
+    prior_option,
+    show,
+)
 
 
 @click.command("compare", short_help="Which model the data prefer, and why.")
@@ -19,6 +26,7 @@ from nsinfo.cli.options import draw_options, load_named, load_options, output_op
 )
 @output_options
 @load_options
+@prior_option
 @draw_options
 def command(
     runs: tuple[str, ...],

@@ -86,16 +86,17 @@ output_options = _together(
 
 def load_named(arguments: Sequence[str], **options: Any) -> dict[str, "Run"]:
     """Load arguments of the form ``[NAME=]RUN``, in order and by name."""
-    from nsinfo.adapters.load import load
+    from nsinfo.adapters.load import load_all
     from nsinfo.statistics.profile import distinct_names
 
-    runs, given = [], []
+    paths, given = [], []
     for argument in arguments:
         name, equals, path = argument.partition("=")
         # A path may hold an equals sign of its own, as in chains/nlive=500/lcdm.
         is_path = Path(name).name != name or Path(*Path(argument).parts[:1]).exists()
-        runs.append(load(path if equals and not is_path else argument, **options))
+        paths.append(path if equals and not is_path else argument)
         given.append(name if equals and not is_path else "")
+    runs = load_all(paths, **options)
     names = [n or own for n, own in zip(given, distinct_names(runs, arguments), strict=True)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two runs are named {repeated[0]}; give each run once, as NAME=RUN")

@@ -1,5 +1,6 @@
 """``nsinfo stats``."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -32,7 +33,7 @@ def command(runs: tuple[str, ...], bits: bool, as_json: bool, style: str, **opti
       logL_P  the fit: the mean log-likelihood over the posterior
       d       the number of parameters that the data constrain
 
-    Errors are one standard deviation. With --json, each run is one line.
+    Errors are one standard deviation. Several runs make one table or, with --json, a line each.
 
     \b
       nsinfo stats chains/lcdm
@@ -40,9 +41,15 @@ def command(runs: tuple[str, ...], bits: bool, as_json: bool, style: str, **opti
       nsinfo stats chains/lcdm chains/w0wa --json
     """
     from nsinfo.statistics.analyze import analyze
+    from nsinfo.statistics.summary import Summaries
 
-    for position, run in enumerate(runs):
+    together = []
+    for run in runs:
         summary = analyze(run, name=run if len(runs) > 1 else None, **options)
-        if position and not as_json:
-            click.echo()
-        show(summary.in_bits() if bits else summary, as_json, style)
+        summary = replace(summary.in_bits() if bits else summary, run=None)
+        if as_json or len(runs) == 1:
+            show(summary, as_json, style)
+        else:
+            together.append(summary)
+    if together:
+        show(Summaries(together), as_json, style)

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from nsinfo.cli.options import draw_options, load_options, names_option, output_options, show
+from nsinfo.cli.options import (
+    draw_options,
+    load_options,
+    names_option,
+    output_options,
+    prior_option,
+    show,
+)
 
 
 @click.command("tension", short_help="Whether datasets agree.")
@@ -14,6 +21,7 @@ from nsinfo.cli.options import draw_options, load_options, names_option, output_
 @output_options
 @names_option
 @load_options
+@prior_option
 @draw_options
 def command(runs: tuple[str, ...], as_json: bool, style: str, **options: Any) -> None:
     """Measure the tension between independent datasets, from a run on each and a joint run.

@@ -7,7 +7,7 @@ from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.dependence import is_derived
 from nsinfo.formulas.mixture import thinned
-from nsinfo.formulas.mixture_divergence import Cloud, two_sample_divergence
+from nsinfo.formulas.mixture_divergence import Cloud, TwoSample, two_sample_divergence
 from nsinfo.formulas.unbounding import better_as_scores, log_normal, probit
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
@@ -44,7 +44,7 @@ def by_densities(
         reason = f"one run has {fewest:.0f} independent samples, and {needed} are needed"
         return unknown("too-few-samples", f"{reason}. Sample more, or choose fewer parameters=.")
 
-    found = two_sample_divergence(*_in_common_coordinates(p, q, names, clouds))
+    found = _compared(p, q, names, *clouds)
     cure = "Take the other direction, or reweight one run into the other with nsinfo.reweight."
     unfounded = found.extrapolated > _MAX_EXTRAPOLATED and not found.gaussian_q
     if unfounded or _share_never_sampled(clouds[0], q, names) > 0.01:
@@ -144,25 +144,33 @@ def _jitter(run: Run, rows: IntArray, rng: np.random.Generator) -> Array:
     return np.asarray(widths[rows] * np.exp(log_volume - log_volume.max()))
 
 
-def _in_common_coordinates(p: Run, q: Run, names: list[str], clouds: list[Cloud]) -> list[Cloud]:
-    """Apply one bijection to both clouds, which leaves their divergence as it is."""
-    x = np.vstack([cloud.x for cloud in clouds])
-    first = np.arange(len(x)) < len(clouds[0].x)
-    pooled = np.concatenate([cloud.weights for cloud in clouds])
-    priors = [_common_prior(p, q, name, column) for name, column in zip(names, x.T, strict=True)]
-    pairs = list(zip(priors, x.T, strict=True))
+def _compared(p: Run, q: Run, names: list[str], of_p: Cloud, of_q: Cloud) -> TwoSample:
+    """Fit each cloud in coordinates that remove its edges, which a mixture would blur."""
+    n_rows = len(of_p.x)
+    own, own_slopes = _unbounded(p, names, of_p.x, of_p.weights)
+    # q's coordinates must also hold p's rows.
+    weights = np.append(np.zeros(n_rows), of_q.weights)
+    both, slopes = _unbounded(q, names, np.vstack([of_p.x, of_q.x]), weights)
+    clouds = of_p._replace(x=own), of_q._replace(x=both[n_rows:])
+    return two_sample_divergence(*clouds, both[:n_rows], own_slopes - slopes[:n_rows])
+
+
+def _unbounded(run: Run, names: list[str], x: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the rows in coordinates of order one, and the log Jacobian of that at each."""
+    pairs = [
+        (_bounding_prior(run, n, column), column) for n, column in zip(names, x.T, strict=True)
+    ]
     scores = probit(np.column_stack([prior.cdf(column) for prior, column in pairs]))
     slopes = np.column_stack([prior.logpdf(column) for prior, column in pairs]) - log_normal(scores)
-    chosen = better_as_scores(x, scores, slopes, [pooled * first, pooled * ~first])
+    chosen = better_as_scores(x, scores, slopes, weights)
     x = np.where(chosen, scores, x)
-    mean, scale = halves.location_and_scale(x, pooled)
-    x = (x - mean) / scale
-    return [clouds[0]._replace(x=x[first]), clouds[1]._replace(x=x[~first])]
+    mean, scale = halves.location_and_scale(x, weights)
+    return (x - mean) / scale, slopes[:, chosen].sum(axis=1) - np.log(scale).sum()
 
 
-def _common_prior(p: Run, q: Run, name: str, values: Array) -> Prior:
-    prior = p.parameters.priors.get(name)
-    if prior and prior == q.parameters.priors.get(name) and np.isfinite(prior.logpdf(values)).all():
+def _bounding_prior(run: Run, name: str, values: Array) -> Prior:
+    prior = run.parameters.priors.get(name)
+    if prior and np.isfinite(prior.logpdf(values)).all():
         return prior
     margin = np.ptp(values) / values.size
     return Prior.uniform(values.min() - margin, values.max() + margin)

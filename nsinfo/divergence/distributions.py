@@ -21,6 +21,16 @@ _TAIL_DECADES = 100
 MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
 
 
+class _Flat:
+    """A density of 1 everywhere, against which a divergence is minus an entropy."""
+
+    logpdf = logpmf = staticmethod(np.zeros_like)
+
+    @staticmethod
+    def support() -> tuple[float, float]:
+        return -math.inf, math.inf
+
+
 def is_distribution(value: Any) -> bool:
     """Say whether this is a distribution, as opposed to a table of numbers."""
     return any(callable(getattr(value, method, None)) for method in ("logpdf", "logpmf"))
@@ -28,9 +38,21 @@ def is_distribution(value: Any) -> bool:
 
 def entropy(p: Any) -> float:
     """Return a distribution's entropy, in nats."""
-    if not isinstance(p, MULTIVARIATE_NORMAL):
-        _support(p, "p")
-    return float(p.entropy())
+    if isinstance(p, MULTIVARIATE_NORMAL):
+        return float(p.entropy())
+    low, high = _support(p, "p")
+    with np.errstate(all="ignore"):
+        # scipy stops its sum too soon for a wide distribution.
+        if _discrete(p):
+            return abs(_by_summation(p, _Flat, low, high))
+        closed = _closed_form_entropy(p)
+        return -_mean_log_ratio(p, p, _Flat) if closed is None else closed
+
+
+def _closed_form_entropy(p: Any) -> float | None:
+    if type(getattr(p, "dist", p))._entropy is stats.rv_continuous._entropy:
+        return None
+    return None if math.isnan(value := float(p.entropy())) else value
 
 
 def kl(p: Any, q: Any) -> float:
@@ -43,13 +65,26 @@ def kl(p: Any, q: Any) -> float:
     with np.errstate(all="ignore"):
         if _discrete(p):
             return max(_by_summation(p, q, low, high), 0.0)
+        if getattr(p, "dist", p).name == "vonmises":
+            # Its density repeats without end, but its mass lies in one turn.
+            low, high = p.median() + np.array([-np.pi, np.pi]) * p.kwds.get("scale", 1)
         # Bounds come from loc + scale, so equal ones may differ by rounding.
         slack = 1e-14 * max(abs(end) for end in (low, high, 0.0) if math.isfinite(end))
         if low < q_low - slack or high > q_high + slack:
             outside = p.cdf(q_low) + p.sf(q_high)
             if outside > 0 or not isinstance(getattr(p, "dist", p), stats.rv_histogram):
                 return math.inf
-        return max(_half(p.ppf, p, q) + _half(p.isf, p, q), 0.0)
+        try:
+            return max(_mean_log_ratio(p, p, q), 0.0)
+        except InputError:
+            # A singularity of p's own drops out, if its entropy is known.
+            if (closed := _closed_form_entropy(p)) is None:
+                raise
+            return max(_mean_log_ratio(p, _Flat, q) - closed, 0.0)
+
+
+def _mean_log_ratio(p: Any, above: Any, below: Any) -> float:
+    return _half(p.ppf, above, below) + _half(p.isf, above, below)
 
 
 def _discrete(distribution: Any) -> bool:

@@ -1,6 +1,6 @@
 """What an experiment will teach, before any sampling."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,7 +90,9 @@ def gaussian_in_box(
     >>> round(gaussian_in_box(0, 1, (-10, 10)).D_KL, 3)
     1.577
     """
-    mean = inputs.vector(mean, "mean")
+    names = inputs.labels_of(cov, mean)
+    cov, bounds = inputs.in_order(cov, names, "cov"), inputs.in_order(bounds, names, "bounds")
+    mean = inputs.vector(inputs.in_order(mean, names, "mean"), "mean")
     inverse = np.linalg.inv(inputs.covariance_root(cov, "cov", mean.size))
     return forecast(inverse.T @ inverse, bounds, fiducial=mean, units=units)
 
@@ -122,7 +124,8 @@ def forecast(fisher: Any, prior: Any, *, fiducial: Any = None, units: Units = "n
     >>> round(found.D_KL, 2), round(found.d, 2), round(found["y"].D_KL, 2)
     (3.19, 1.0, 0.0)
     """
-    unit, columns = nats_per(units), getattr(fisher, "columns", None)
+    unit, columns = nats_per(units), inputs.labels_of(fisher)
+    fisher = inputs.in_order(fisher, columns, "fisher")
     correlated = isinstance(prior, MULTIVARIATE_NORMAL)
     priors = _priors(_marginals(prior) if correlated else prior, columns)
     names, each = list(priors), list(priors.values())
@@ -145,9 +148,7 @@ def _marginals(normal: Any) -> list[Prior]:
 
 def _priors(prior: Any, columns: Any) -> dict[Any, Prior]:
     if isinstance(prior, Mapping):
-        if columns is not None and all(isinstance(name, str) for name in columns):
-            _same_names(prior, list(columns), "prior")
-            prior = {name: prior[name] for name in columns}
+        prior = inputs.in_order(prior, columns, "prior")
     else:
         several = np.iterable(prior) and not any(np.isscalar(item) for item in prior)
         specs = list(prior) if several else [prior]
@@ -158,13 +159,6 @@ def _priors(prior: Any, columns: Any) -> dict[Any, Prior]:
     if not 0 < len(prior) <= MAX_PARAMETERS:
         raise InputError(f"give priors for 1 to {MAX_PARAMETERS} parameters, not {len(prior)}")
     return {name: Prior.of(spec) for name, spec in prior.items()}
-
-
-def _same_names(given: Any, names: Sequence[str], what: str) -> None:
-    if odd := set(given.keys()) ^ set(names):
-        raise InputError(
-            f"{what} must name exactly {', '.join(map(str, names))}; check {min(map(str, odd))!r}"
-        )
 
 
 def _fisher(fisher: Any, size: int) -> Array:
@@ -183,7 +177,6 @@ def _fisher(fisher: Any, size: int) -> Array:
 def _peak(fiducial: Any, priors: Mapping[str, Prior]) -> Array:
     if fiducial is None:
         return np.array([float(prior.ppf(np.array(0.5))) for prior in priors.values()])
-    if hasattr(fiducial, "keys"):
-        _same_names(fiducial, list(priors), "fiducial")
-        fiducial = [fiducial[name] for name in priors]
+    if isinstance(fiducial := inputs.in_order(fiducial, list(priors), "fiducial"), Mapping):
+        fiducial = list(fiducial.values())
     return inputs.vector(fiducial, "fiducial", len(priors))

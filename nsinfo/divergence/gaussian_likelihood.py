@@ -84,12 +84,18 @@ def _axis(prior: Prior, fisher: float) -> gaussians.Axis:
 def integrated(fisher: Array, peak: Array, priors: Sequence[Prior]) -> list[_Pair]:
     """Return the total and each marginal under any independent priors, by quasi-Monte Carlo."""
     axes = [_axis(prior, own) for prior, own in zip(priors, np.diag(fisher), strict=True)]
-    for size in (size for size in _SIZES if size * len(priors) <= _MAX_VALUES):
-        points, log_mass, logL = gaussians.posterior_points(fisher, peak, axes, size)
-        found = moments(logL, log_mass)
-        if (n_eff := effective_size(found.weights)) >= _ENOUGH_POINTS:
+    # Under an upper limit, much of a log-uniform prior survives, however sharp the likelihood.
+    from_priors = [_axis(prior, 0.0) for prior in priors]
+    sizes = [size for size in _SIZES if size * len(priors) <= _MAX_VALUES]
+    best = 0.0
+    for proposal, size in [*((axes, size) for size in sizes), (from_priors, sizes[-1])]:
+        drawn, log_mass, logL = gaussians.posterior_points(fisher, peak, proposal, size)
+        attempt = moments(logL, log_mass)
+        if (n_eff := effective_size(attempt.weights)) > best:
+            best, found, points = n_eff, attempt, drawn
+        if best >= _ENOUGH_POINTS:
             break
-    if not n_eff >= _MIN_POINTS:
+    if best < _MIN_POINTS:
         raise InputError(
             "the prior shapes this posterior too strongly for a forecast; check that fiducial "
             "lies inside the prior, or sample the Gaussian likelihood and use nsinfo.analyze"

@@ -1,6 +1,7 @@
 """Checks on the numbers that the closed forms are given."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +39,29 @@ def vector(values: ArrayLike, what: str, size: int | None = None) -> Array:
         count = f"each of the {size} parameters" if size else "each parameter"
         raise InputError(f"{what} has shape {array.shape}; give one number for {count}")
     return array
+
+
+def labels_of(*values: Any) -> list[str] | None:
+    """Return the names on the first pandas object that has any."""
+    for value in values:
+        if hasattr(value, "reindex") and all(isinstance(name, str) for name in value.keys()):  # noqa: SIM118
+            return list(value.keys())
+    return None
+
+
+def in_order(values: Any, names: Sequence[str] | None, what: str) -> Any:
+    """Return a mapping or a labelled pandas object in the order of `names`; else as it is."""
+    if names is None or not (isinstance(values, Mapping) or labels_of(values)):
+        return values
+    if odd := set(values.keys()) ^ set(names):
+        raise InputError(
+            f"{what} must name exactly {', '.join(map(str, names))}; check {min(map(str, odd))!r}"
+        )
+    if isinstance(values, Mapping):
+        return {name: values[name] for name in names}
+    if values.ndim == 2 and set(values.index) != set(names):
+        values = values.set_axis(values.columns)
+    return values.loc[(list(names),) * values.ndim]
 
 
 def standardised(values: ArrayLike, what: str, size: int) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from nsinfo.base.findings import Finding
 from nsinfo.base.result import Result
 from nsinfo.base.table import Table, symbol
-from nsinfo.divergence.inputs import Units, covariance_root, nats_per, vector
+from nsinfo.divergence.inputs import Units, covariance_root, in_order, labels_of, nats_per, vector
 from nsinfo.formulas.gaussians import between_gaussians
 
 
@@ -59,7 +59,7 @@ def gaussian(
     Parameters
     ----------
     mean_p, mean_q
-        One number for each parameter.
+        One number for each parameter. pandas objects are matched by their labels.
     cov_p, cov_q
         Positive definite covariances, or their diagonals: variances, not standard deviations.
 
@@ -70,6 +70,9 @@ def gaussian(
     >>> round(gaussian(0, 0.1**2, 0, 1).D_KL, 4)
     1.8076
     """
+    names = labels_of(mean_p, cov_p, mean_q, cov_q)
+    mean_p, mean_q = in_order(mean_p, names, "mean_p"), in_order(mean_q, names, "mean_q")
+    cov_p, cov_q = in_order(cov_p, names, "cov_p"), in_order(cov_q, names, "cov_q")
     first = vector(mean_p, "mean_p")
     D_KL, d = between_gaussians(
         first - vector(mean_q, "mean_q", first.size),

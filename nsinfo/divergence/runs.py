@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nsinfo.adapters.load import Source, load
+from nsinfo.adapters.load import Source, load_all
 from nsinfo.adapters.options import LoadOptions
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
@@ -112,7 +112,7 @@ def between(
     """
     unit = nats_per(units)
     check_n_draws(n_draws)
-    runs = first, second = load(p, **options), load(q, **options)
+    runs = first, second = load_all((p, q), **options)
     titles = distinct_names(runs, ["p", "q"])
     findings = [
         finding.about(title)

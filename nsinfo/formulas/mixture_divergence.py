@@ -43,19 +43,25 @@ class TwoSample(NamedTuple):
     gaussian_q: bool
 
 
-def two_sample_divergence(p: Cloud, q: Cloud) -> TwoSample:
-    """Return the mean of ln(p/q) over p's samples, less the bias that resampling shows."""
+def two_sample_divergence(p: Cloud, q: Cloud, p_in_q: Array, log_jacobian: Array) -> TwoSample:
+    """Return the mean of ln(p/q) over p's samples, less the bias that resampling shows.
+
+    Each cloud has coordinates of its own. `p_in_q` is p's rows in those of q, and `log_jacobian`
+    turns p's density at each into a density in those.
+    """
     fits_p, fits_q = _densities(p), _densities(q)
-    means_p, means_q = ([p.weights @ fit.logpdf(p.x) for fit in fits] for fits in (fits_p, fits_q))
+    means_p = [p.weights @ (fit.logpdf(p.x) + log_jacobian) for fit in fits_p]
+    means_q = [p.weights @ fit.logpdf(p_in_q) for fit in fits_q]
     plain = float(means_p[0] - means_q[0])
     again = [
-        own @ (_refit(fits_p[0], p, own).logpdf(p.x) - _refit(fits_q[0], q, other).logpdf(p.x))
+        own @ (_refit(fits_p[0], p, own).logpdf(p.x) + log_jacobian)
+        - own @ _refit(fits_q[0], q, other).logpdf(p_in_q)
         for own, other in zip(p.resampled, q.resampled, strict=True)
     ]
     own_depth = -fits_q[0].logpdf(q.x)
     order = np.argsort(own_depth)
     reached = np.searchsorted(np.cumsum(q.weights[order]), 1 - _ROWS_BEYOND_REACH / q.n_eff)
-    beyond = np.maximum(-fits_q[0].logpdf(p.x) - own_depth[order[reached]], 0)
+    beyond = np.maximum(-fits_q[0].logpdf(p_in_q) - own_depth[order[reached]], 0)
     return TwoSample(
         D_KL=2 * plain - float(np.mean(again)),
         noise=float(np.std(again, ddof=1)),

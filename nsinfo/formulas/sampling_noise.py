@@ -1,5 +1,7 @@
 """The covariance of sums over rows that are independent, stratified or autocorrelated."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from nsinfo.base.types import Array
@@ -15,6 +17,12 @@ def scatter_covariance(terms: Array) -> Array:
     return independent_covariance(np.diff(terms, axis=0)) / 2
 
 
+def autocovariance(series: Array) -> Array:
+    """Return the sums of products of a centred series with itself, at each lag."""
+    padded = 1 << (2 * series.size - 1).bit_length()
+    return np.fft.irfft(np.abs(np.fft.rfft(series, padded)) ** 2, padded)[: series.size]
+
+
 def autocorrelation_time(series: Array) -> float:
     """Return the integrated autocorrelation time of a centred series, in rows, at least 1.
 
@@ -23,9 +31,7 @@ def autocorrelation_time(series: Array) -> float:
     size = series.size
     if size < 4 or not series.any():
         return 1.0
-    padded = 1 << (2 * size - 1).bit_length()
-    spectrum = np.fft.rfft(series / np.abs(series).max(), padded)
-    covariance = np.fft.irfft(np.abs(spectrum) ** 2, padded)[: size - size % 2]
+    covariance = autocovariance(series / np.abs(series).max())[: size - size % 2]
     pairs = np.minimum.accumulate(covariance[::2] + covariance[1::2])
     return max(float(2 * pairs[pairs > 0].sum() / covariance[0] - 1), 1.0)
 
@@ -76,7 +82,7 @@ def drift_score(values: Array, weights: Array) -> float:
     if error == 0:
         return 0.0 if (values == values[-1]).all() else np.inf
     # Means over a few correlation times are too skewed to judge by a normal score.
-    shortest = int(10 * half * error**2 / variance)
+    shortest = int(25 * half * error**2 / variance)
     lengths = {min(max(int(share * values.size), shortest, 1), half) for share in (0.02, 0.1, 0.5)}
     scores = [
         abs(np.average(values[:n], weights=weights[:n]) - mean) / (error * np.sqrt(1 + half / n))
@@ -84,3 +90,22 @@ def drift_score(values: Array, weights: Array) -> float:
         if weights[:n].any()
     ]
     return float(max(scores, default=0.0))
+
+
+def ensemble_drift_score(chains: Sequence[tuple[Array, Array]]) -> float:
+    """Return `drift_score` for many short chains of (values, weights), which share their noise."""
+
+    def mean(values: Array, weights: Array, start: float, end: float) -> float:
+        rows = slice(int(start * values.size), int(end * values.size) + 1)
+        return float(np.average(values[rows], weights=weights[rows] + 1e-300))
+
+    late = np.array([mean(*chain, 0.5, 1) for chain in chains])
+    spread = np.sqrt(np.median([chain_mean(*chain)[1] for chain in chains]) + late.var())
+    scores = [0.0]
+    for share in (0.1, 0.5):
+        gaps = np.array([mean(*chain, 0, share) for chain in chains]) - late
+        if gaps.std() > 0:
+            together = abs(gaps.mean()) / gaps.std(ddof=1) * np.sqrt(gaps.size)
+            # One walker far from the rest would otherwise hide in the scatter that it causes.
+            scores += [together, np.abs(gaps).max() / spread - 2]
+    return float(max(scores))

@@ -1,7 +1,5 @@
 """Coordinates in which samples that press on the edges of their prior are nearly Gaussian."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import ndtri
 
@@ -22,26 +20,23 @@ def log_normal(z: Array) -> Array:
     return np.asarray(-0.5 * (z * z + np.log(2 * np.pi)))
 
 
-def better_as_scores(
-    x: Array, scores: Array, log_slopes: Array, weightings: Sequence[Array]
-) -> BoolArray:
-    """Say which columns a Gaussian fits better as their `scores`, under all the weightings.
+def better_as_scores(x: Array, scores: Array, log_slopes: Array, weights: Array) -> BoolArray:
+    """Say which columns a Gaussian fits better as their `scores`.
 
     `log_slopes` is ln d(score)/dx. Scores have no edges, but they bend a straight degeneracy.
     """
     n = x.shape[1]
     both = np.hstack([x, scores])
-    covariances = [covariance(both, weights)[1] for weights in weightings]
-    stretch = sum(weights @ log_slopes for weights in weightings)
+    spread, stretch = covariance(both, weights)[1], weights @ log_slopes
 
     def cost(chosen: BoolArray) -> float:
         columns = np.ix_(*[np.arange(n) + n * chosen] * 2)
-        entropy = sum(np.linalg.slogdet(c[columns])[1] / 2 for c in covariances)
+        entropy = np.linalg.slogdet(spread[columns])[1] / 2
         return float(entropy - np.sum((stretch - _WORTHWHILE_GAIN) * chosen))
 
     # Scores that rounding has pinned to the edge no longer tell the samples apart.
     pinned = np.abs(scores) >= -ndtri(2 * _EDGE)
-    usable = np.asarray(sum(weights @ pinned for weights in weightings)) < 1e-3
+    usable = weights @ pinned < 1e-3
     chosen = min(np.zeros(n, dtype=bool), usable, key=cost)
     for column in np.tile(np.flatnonzero(usable), 2):
         chosen = min(chosen, chosen ^ (np.arange(n) == column), key=cost)

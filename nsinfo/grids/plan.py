@@ -11,6 +11,7 @@ from nsinfo.adapters.files.text import read_text
 from nsinfo.adapters.options import LoadOptions, check_options
 from nsinfo.base.errors import InputError
 from nsinfo.grids.patterns import matches
+from nsinfo.run.prior import Prior
 
 FORMAT = 1
 MAX_RUNS = 100_000
@@ -24,6 +25,7 @@ _SETTINGS: Mapping[str, type | tuple[type, ...]] = {
     "reference": str,
     "forbidden": str,
     "burn_in": (int, float),
+    "prior": dict,
     "allow_unfinished": bool,
 }
 
@@ -117,6 +119,10 @@ def plan_of(settings: Mapping[str, Any], base: Path) -> Plan:
         "burn_in": settings.get("burn_in"),
         "allow_unfinished": settings.get("allow_unfinished", False),
     }
+    if bounds := settings.get("prior"):
+        options["prior"] = {name: Prior.of(pair).support() for name, pair in bounds.items()}
+        if any(Prior.of(pair).family != "uniform" for pair in bounds.values()):
+            raise InputError("a grid's prior takes bounds only, as in H0 = [20, 100]")
     check_options(options)
     return Plan(tuple(entries), reference, options)
 

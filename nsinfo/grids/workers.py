@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as
 from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
-from nsinfo.adapters.load import load
+from nsinfo.adapters.load import load_all
 from nsinfo.adapters.options import LoadOptions
 from nsinfo.base.errors import InputError
 from nsinfo.grids.store import encode
@@ -31,7 +31,9 @@ class Job(NamedTuple):
 def reduce_run(job: Job) -> Outcome:
     """Reduce one run. Whatever goes wrong stays with that run."""
     try:
-        return encode(profile(load(job.path, **job.options), job.n_draws, job.seed))
+        return encode(
+            profile(load_all([job.path], strict=False, **job.options)[0], job.n_draws, job.seed)
+        )
     except InputError as error:
         return str(error).partition("\n")[0]
     except Exception as error:
@@ -99,7 +101,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         ) from error
     try:
         client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # each of Dask's transports fails in its own way
         raise InputError(f"no Dask scheduler answers at {address} ({error})") from error
     with client:
         # Not pure, or Dask would reuse an earlier result for a file that has since changed.

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nsinfo.adapters.load import Source, load
+from nsinfo.adapters.load import Source, load, load_all
 from nsinfo.adapters.options import LoadOptions
 from nsinfo.base.errors import InputError, NsinfoWarning
 from nsinfo.base.findings import Finding, warn_serious, worst_first
@@ -178,7 +178,7 @@ def _named_runs(sources: Sequence[Source], joint: Source, options: LoadOptions) 
         given, sources = list(map(str, sources[0])), list(sources[0].values())
     if not 0 < len(sources) <= _MAX_RUNS:
         raise InputError(f"a report takes 1 to {_MAX_RUNS} runs; nsinfo grid takes more")
-    runs = [load(source, **options) for source in (*sources, *([] if joint is None else [joint]))]
+    runs = load_all((*sources, *([] if joint is None else [joint])), **options)
     defaults = [f"run {i + 1}" for i in range(len(sources))] + ["joint"] * (joint is not None)
     names = distinct_names(runs, defaults)
     names[: len(given)] = given

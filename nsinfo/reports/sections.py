@@ -6,16 +6,16 @@ from functools import partial
 from typing import Any
 
 from nsinfo import plot
-from nsinfo.base.table import Cell, Table, symbol
+from nsinfo.base.table import Cell, Table
 from nsinfo.plot.corner import MOST_BY_DEFAULT
 from nsinfo.plot.marginals import PER_PAGE
 from nsinfo.plot.triangle import FEW
 from nsinfo.reports.page import Drawing, Section
 from nsinfo.reports.study import RunStudy
 from nsinfo.statistics.comparison import Comparison
+from nsinfo.statistics.summary import Summaries
 from nsinfo.statistics.tension import Tension
 
-_TOTALS = ("logZ", "D_KL", "logL_P", "d")
 # As many runs as one figure keeps apart.
 _PER_FIGURE = 10
 _LISTED_PAIRS = 10
@@ -102,11 +102,7 @@ def _gaps(studies: Sequence[RunStudy], piece: str) -> list[str]:
 
 def _totals(studies: Sequence[RunStudy]) -> Section:
     summaries = [one.summary for one in studies]
-    rows: list[list[Cell]] = [
-        [s.name + " (approx.)" * s.approximate, *(getattr(s, total) for total in _TOTALS)]
-        for s in summaries
-    ]
-    table = Table(["run", *map(symbol, _TOTALS)], rows, "Totals (nats)")
+    table = Summaries(summaries).table()
     reading = (
         "The evidence logZ is the fit logL_P less the information gained D_KL, which is the Occam "
         "penalty; d counts the parameters that the data constrain."

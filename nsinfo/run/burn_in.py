@@ -1,6 +1,7 @@
 """Cut the start of MCMC chains, and test whether what is left has settled."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +9,14 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.moments import normalised
-from nsinfo.formulas.sampling_noise import chain_mean, drift_score
+from nsinfo.formulas.sampling_noise import chain_mean, drift_score, ensemble_drift_score
 from nsinfo.run.record import Run
 
 _DEFAULT_CUTS = (0.3, 0.5, 0.7)
 _MIN_ROWS = 10
+_MANY_CHAINS = 8
+# With fewer effective samples than this, a chain cannot measure its own noise.
+_SHORT_CHAIN = 100
 FAR_APART = 0.1
 DRIFTING = 3.5
 _PLAINLY_DRIFTING = 5.0
@@ -20,10 +24,9 @@ _PLAINLY_DRIFTING = 5.0
 
 def cut_burn_in(run: Run, fraction: float | None) -> Run:
     """Cut `fraction` of each chain's rows; by default 30%, or more if ln L still drifts."""
-    if fraction is not None and not 0 <= fraction < 1:
-        raise InputError(f"burn_in is the fraction of each chain to cut, in [0, 1), not {fraction}")
     if run.chain is None or (fraction is None and run.has("burn-in")):
         return run
+    run = _uncut(run)
     if fraction is None:
         settled = (f for f in _DEFAULT_CUTS if drift(_after(run, f)) < DRIFTING)
         fraction = next(settled, _DEFAULT_CUTS[0])
@@ -32,7 +35,28 @@ def cut_burn_in(run: Run, fraction: float | None) -> Run:
         f"The first {fraction:.0%} of each chain ({len(run) - len(cut)} of {len(run)} rows) was "
         "cut as burn-in. Set burn_in= (--burn-in) to change that."
     )
-    return cut.noting(Finding("burn-in", message, "note"))
+    return replace(cut, before_cut=run).noting(Finding("burn-in", message, "note"))
+
+
+def _uncut(run: Run) -> Run:
+    """Return the run with the rows that an earlier cut took, and all that it has learnt since."""
+    if (whole := run.before_cut) is None:
+        return run
+    if (
+        run.reweighted
+        or run.beta != whole.beta
+        or run.has("prior-subtracted") != whole.has("prior-subtracted")
+    ):
+        raise InputError(
+            "the burn-in was cut before this run's likelihood was changed; give burn_in= when it "
+            "is first loaded"
+        )
+    return replace(
+        whole,
+        parameters=replace(run.parameters, rows=whole.parameters.rows),
+        name=run.name,
+        forbidden=run.forbidden,
+    )
 
 
 def chain_rows(run: Run) -> list[IntArray]:
@@ -41,21 +65,33 @@ def chain_rows(run: Run) -> list[IntArray]:
     return np.split(np.arange(len(run)), np.flatnonzero(np.diff(run.chain)) + 1)
 
 
+def _weighted_chains(run: Run, values: Array) -> list[tuple[Array, Array]]:
+    """Return each chain's values and weights, without the rows that a reweighting ruled out."""
+    log_weights = run.log_prior_weights + run.logL
+    kept = (rows[log_weights[rows] > -np.inf] for rows in chain_rows(run))
+    return [(values[rows], normalised(log_weights[rows])[0]) for rows in kept if rows.size]
+
+
 def drift(run: Run) -> float:
     """Return the largest drift of ln L in any chain, in standard errors."""
-    log_weights = run.log_prior_weights + run.logL
-    return max(
-        drift_score(run.logL[rows], normalised(log_weights[rows])[0]) for rows in chain_rows(run)
-    )
+    chains = _weighted_chains(run, run.logL)
+    if len(chains) >= _MANY_CHAINS:
+        _, variances, errors = np.array([chain_mean(*chain) for chain in chains]).T
+        if np.median(variances) < _SHORT_CHAIN * np.median(errors) ** 2:
+            return ensemble_drift_score(chains)
+    return max(drift_score(*chain) for chain in chains)
 
 
 def chains_apart(run: Run, values: Array) -> float:
     """Return the variance of the chains' means over that within them, if more than noise; or 0."""
-    log_weights = run.log_prior_weights + run.logL
-    found = [chain_mean(values[rows], normalised(log_weights[rows])[0]) for rows in chain_rows(run)]
+    found = [chain_mean(*chain) for chain in _weighted_chains(run, values)]
     means, variances, errors = np.array(found).T
     # Five standard errors, because a short chain underestimates its own.
-    if len(found) < 2 or np.abs(means - means.mean()).max() <= 5 * errors.mean():
+    gaps, allowed = np.abs(means - means.mean()), 5 * errors.mean()
+    if len(found) >= _MANY_CHAINS:
+        # Many chains show the noise of a mean themselves, which cannot exceed that of one row.
+        allowed = max(allowed, 7 * min(1.5 * np.median(gaps), np.sqrt(np.median(variances))))
+    if len(found) < 2 or gaps.max() <= allowed:
         return 0.0
     return float(means.var(ddof=1) / max(variances.mean(), 1e-300))
 

@@ -46,6 +46,8 @@ class Run:
         Of other runs: each row's log prior volume, known for a posterior only up to a constant.
     chain
         Of an MCMC run: the chain of each row. Rows are in the order in which they were visited.
+    before_cut
+        Of an MCMC run: the run with its burn-in, so that another cut can take this one's place.
     log_start, log_start_error
         The log of the fraction of the prior that the rows cover, where the sampler threw
         forbidden draws away.
@@ -71,6 +73,7 @@ class Run:
     births: Array | None = None
     log_mass: Array | None = None
     chain: IntArray | None = None
+    before_cut: "Run | None" = None
     log_start: float = 0.0
     log_start_error: float = 0.0
     log_prior_ratio: Array | None = None

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
+from nsinfo.formulas.chain_layout import chains_within, is_staged
 from nsinfo.formulas.moments import log_sum
 from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
 from nsinfo.run.parameters import Parameters
@@ -55,8 +56,8 @@ def posterior_run(
     """Build a run from posterior samples.
 
     `chain` numbers each row's MCMC chain, with the rows of each in the order visited. Without it
-    the rows are independent, and no burn-in is cut. So are rows in order of likelihood, as a
-    nested sampler leaves them, since no chain visits them so.
+    the rows are independent, and no burn-in is cut. So are rows that climb in likelihood as a
+    nested or importance sampler leaves them. A single chain is searched for walkers and restarts.
     """
     n_rows = parameters.rows.size
     logL = without_stand_ins(checked_logL(logL, n_rows))
@@ -65,8 +66,9 @@ def posterior_run(
     if keep.size < 2:
         raise InputError("fewer than two samples have any weight; run the sampler for longer")
     chains = None
-    if chain is not None and not _in_order_of_likelihood(logL[keep]):
+    if chain is not None and not is_staged(logL[keep], weights[keep]):
         chains = per_row(chain, "chain", n_rows).astype(np.intp)
+        chains = chains if np.ptp(chains) else chains_within(logL)
         keep = keep[np.argsort(chains[keep], kind="stable")]
         chains = chains[keep]
     logL = logL[keep]
@@ -90,9 +92,9 @@ def without_prior(run: Run, declared: Collection[str]) -> Run:
     for name, prior in shaped.items():
         log_prior += prior.logpdf(np.clip(run.column(name), *prior.support()))
     message = (
-        "The file holds the log posterior, from which the prior given was subtracted. logL_P is "
-        "right only if the sampler counted normalised densities, and none for flat priors; d is "
-        "right in any case."
+        "The file holds the log posterior, from which the prior given was subtracted. logL_P and "
+        "logZ are right only if the sampler counted normalised densities, and none for flat "
+        "priors; d and D_KL are right in any case."
     )
     assert run.log_mass is not None
     findings = [finding for finding in run.findings if finding.code != POSTERIOR_ONLY]
@@ -102,12 +104,6 @@ def without_prior(run: Run, declared: Collection[str]) -> Run:
         log_mass=run.log_mass + log_prior,
         findings=(*findings, Finding("prior-subtracted", message, "note")),
     )
-
-
-def _in_order_of_likelihood(logL: Array) -> bool:
-    # The first half only, because final live points may follow unsorted.
-    steps = np.diff(logL[: logL.size // 2])
-    return bool(steps.size >= 20 and steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def checked_weights(values: ArrayLike, n_rows: int) -> Array:

@@ -209,7 +209,7 @@ def _coordinates(
 
     priors = [run.parameters.priors[name] for name in names]
     scores = probit(np.column_stack([p.cdf(v) for p, v in zip(priors, values.T, strict=True)]))
-    chosen = better_as_scores(values, scores, log_priors - log_normal(scores), [weights])
+    chosen = better_as_scores(values, scores, log_priors - log_normal(scores), weights)
     x = np.where(chosen, scores, values)
     bounds = np.where(chosen, [[-np.inf], [np.inf]], np.transpose([p.support() for p in priors]))
     log_prior = np.where(chosen, log_normal(scores), log_priors).sum(axis=1)

@@ -6,7 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
-from nsinfo.adapters.load import Source, load
+from nsinfo.adapters.load import Source, load_all
 from nsinfo.adapters.options import LoadOptions
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
@@ -42,7 +42,7 @@ def compare(
     if not isinstance(models, Mapping | list | tuple) or len(models) < 2:
         raise InputError('compare takes two or more runs, as {"name": run, ...} or in a list')
     sources = models.values() if isinstance(models, Mapping) else models
-    runs = [load(source, **options) for source in sources]
+    runs = load_all(sources, **options)
     if isinstance(models, Mapping):
         names = list(map(str, models))
     else:

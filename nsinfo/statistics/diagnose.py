@@ -21,7 +21,7 @@ from nsinfo.run.vetting import has_final_live, log_allowed_fraction, missing_evi
 from nsinfo.statistics import symptoms
 from nsinfo.statistics.consistency import own_findings, refuse_incomparable
 from nsinfo.statistics.profile import distinct_names, independent, profile
-from nsinfo.statistics.summary import Summary
+from nsinfo.statistics.summary import Summaries, Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,9 +96,8 @@ class Diagnosis(Result):
 
     def tables(self) -> Sequence[Table]:
         """Return the measurements, and the totals of repeated runs."""
-        rows: list[list[Cell]] = [[s.name, s.logZ, s.D_KL, s.logL_P, s.d] for s in self.summaries]
-        repeats = Table(["run", "logZ", "D_KL", "logL_P", "d"], rows, "Repeated runs")
-        return [self.table(), repeats] if len(rows) > 1 else [self.table()]
+        repeats = [Summaries(self.summaries).table()] if len(self.summaries) > 1 else []
+        return [self.table(), *repeats]
 
     def _contents(self) -> Mapping[str, Any]:
         return {"name": self.run.name, "ok": self.ok, "measurements": self.measurements}
@@ -121,7 +120,8 @@ def diagnose(
     n_draws, rng, **options
         As for `analyze`.
     """
-    is_list = isinstance(source, list | tuple) and len(source) > 0
+    # nautilus gives one run as a tuple of arrays.
+    is_list = isinstance(source, list | tuple) and source and not hasattr(source[-1], "dtype")
     sources = [*(source if is_list else [source]), *repeats]
     options["allow_unfinished"] = True
     runs = [load(one, **options) for one in sources]

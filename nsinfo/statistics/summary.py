@@ -1,14 +1,14 @@
 """The result of `analyze`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from nsinfo.base.estimate import NATS_PER_BIT, Estimate
-from nsinfo.base.findings import Finding
+from nsinfo.base.findings import Finding, worst_first
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Symbol, Table, symbol
 from nsinfo.base.types import Array
@@ -128,3 +128,27 @@ class Summary(Result):
     def _contents(self) -> Mapping[str, Any]:
         keys = ("name", *_MEANINGS, "compression", "n_eff", "n_samples", "logL_max", "beta")
         return {key: getattr(self, key) for key in (*keys, "units", "approximate")}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summaries(Result):
+    """The totals of several runs, side by side."""
+
+    runs: Sequence[Summary]
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:  # type: ignore[override]
+        """Each run's findings under its name."""
+        return worst_first([f.about(one.name) for one in self.runs for f in one.findings])
+
+    def table(self) -> Table:
+        """Return one row for each run."""
+        rows: list[list[Cell]] = [
+            [one.name + " (approx.)" * one.approximate, *(getattr(one, key) for key in _MEANINGS)]
+            for one in self.runs
+        ]
+        first = self.runs[0]
+        return Table(["run", *map(first._symbol, _MEANINGS)], rows, f"Totals ({first.units})")
+
+    def _contents(self) -> Mapping[str, Any]:
+        return {"runs": self.runs}

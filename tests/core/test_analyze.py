@@ -219,6 +219,8 @@ def test_stats_command(cli, tmp_path):
     assert str(summary.logZ) in cli("stats", first).stdout
     lines = [json.loads(line) for line in cli("stats", first, second, "--json").stdout.splitlines()]
     assert len(lines) == 2 and lines[0]["logZ"] == summary.logZ.to_dict()
+    rows = cli("stats", first, second, "--format", "csv").stdout.splitlines()
+    assert len(rows) == 3 and rows[1].startswith(str(first))
     bits = json.loads(cli("stats", first, "--json", "--bits").stdout)
     assert bits["D_KL"]["value"] == pytest.approx(summary.D_KL.value / np.log(2))
     failed = cli("stats", tmp_path / "absent", "--json")

@@ -142,3 +142,18 @@ def test_names_that_cannot_be_matched():
         between(cloud(normal(0)), cloud(normal(1), "uv"))
     with pytest.raises(InputError, match="no parameter is named 'z'"):
         between(nested(0), nested(1), parameters=["z"])
+
+
+def test_an_edge_that_only_one_posterior_has():
+    p, q = (
+        nsinfo.from_arrays(
+            np.random.default_rng(seed).uniform(0, high, (10_000, 3)),
+            np.zeros(10_000),
+            chain=False,
+            names=list("abc"),
+        )
+        for seed, high in enumerate((0.5, 1))
+    )
+    found = between(p, q).D_KL
+    assert_within(found, 3 * np.log(2), 3)
+    assert found.error < 0.04

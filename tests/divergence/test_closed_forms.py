@@ -148,3 +148,18 @@ def test_scipy_distributions(p, q, expected):
 def test_bad_input_is_refused(call, words):
     with pytest.raises(InputError, match=words):
         call()
+
+
+def test_entropies_on_which_scipy_gives_up():
+    assert entropy(stats.poisson(1e6)) == pytest.approx(np.log(2e6 * np.pi * np.e) / 2, abs=1e-6)
+    assert entropy(stats.truncnorm(0, np.inf)) == pytest.approx(stats.halfnorm().entropy())
+    singular = stats.beta(3, 0.3)
+    assert kl(singular, stats.uniform()) == pytest.approx(-singular.entropy())
+
+
+def test_labelled_normals_are_matched_by_name():
+    mean = pd.Series({"H0": 70, "Om": 0.3})
+    cov = pd.DataFrame([[1, 0.005], [0.005, 1e-4]], mean.index, mean.index)
+    assert pytest.approx(0) == gaussian(mean, cov, mean[::-1], cov.iloc[::-1, ::-1]).D_KL
+    with pytest.raises(InputError, match="must name exactly"):
+        gaussian(mean, cov, mean.rename({"H0": "h"}), cov)

@@ -146,3 +146,17 @@ def test_the_unit_cube_stands_in_for_a_uniform_prior():
     found = approximations(replace(run, parameters=bent))
     assert found.gaussian == pytest.approx(declared.gaussian)
     assert "unit-cube" in exact.codes(found)
+
+
+def test_bounds_are_matched_to_labels():
+    mean, variances = pd.Series({"H0": 70, "Om": 0.3}), pd.Series({"H0": 1, "Om": 1e-4})
+    bounds, exact_gain = {"Om": (0, 1), "H0": (20, 100)}, np.log(80 * 100) - LOG_2PI_E
+    assert pytest.approx(exact_gain) == gaussian_in_box(mean, variances, bounds).D_KL
+    assert pytest.approx(exact_gain) == forecast(1 / variances, bounds).D_KL
+
+
+def test_an_upper_limit_under_a_log_uniform_prior():
+    prior = stats.loguniform(1e-6, 1)
+    logL = -0.5 * (prior.ppf((np.arange(10**5) + 0.5) / 10**5) / 0.01 - 1) ** 2
+    exact_gain = np.average(logL, weights=np.exp(logL)) - np.log(np.exp(logL).mean())
+    assert pytest.approx(exact_gain, abs=0.02) == forecast([1e4], [prior], fiducial=[0.01]).D_KL

@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 import nsinfo
-from nsinfo.run.weighted import without_prior
 from tests.exact import assert_totals, codes
 from tests.formats import writers as w
 from tests.formats.writers import CHAIN_TRUTH
@@ -54,9 +53,9 @@ def test_posterior_alone_is_no_result_until_the_prior_is_given(tmp_path):
     run = nsinfo.load(w.cosmomc(tmp_path / "a", terms=()))
     with pytest.warns(nsinfo.NsinfoWarning, match="posterior-as-likelihood"):
         nsinfo.analyze(run)
-    assert without_prior(run, ["x"]) is run
+    assert nsinfo.load(run, prior={"x": stats.norm()}).has("posterior-as-likelihood")
     priors = {"x": stats.norm(), "y": stats.norm()}
-    mended = without_prior(nsinfo.load(run, prior=priors), priors)
+    mended = nsinfo.load(run, prior=priors)
     assert_totals(totals(mended), {"d": 0.5})
     assert np.allclose(mended.weights, run.weights) and not mended.has("posterior-as-likelihood")
 

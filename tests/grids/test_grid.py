@@ -16,7 +16,7 @@ from scipy import stats
 import nsinfo
 from nsinfo.grids import workers
 from nsinfo.grids.plan import plan_of
-from tests.exact import assert_within, gaussian_in_box
+from tests.exact import assert_within, gaussian_chain, gaussian_in_box
 
 pytestmark = pytest.mark.filterwarnings("ignore::nsinfo.NsinfoWarning")
 
@@ -123,8 +123,8 @@ def test_a_killed_grid_resumes(folder, expected):
     script = (
         "import time, nsinfo\n"
         "from nsinfo.grids import workers\n"
-        "load = workers.load\n"
-        "workers.load = lambda *a, **k: (time.sleep(0.2), load(*a, **k))[1]\n"
+        "profile = workers.profile\n"
+        "workers.profile = lambda *a, **k: (time.sleep(0.2), profile(*a, **k))[1]\n"
         "import multiprocessing; multiprocessing.set_start_method('fork')\n"
         "nsinfo.grid('grid.toml', 'out', workers=2, progress=False)\n"
     )
@@ -155,9 +155,11 @@ def test_a_bad_run_costs_only_its_own_cells(folder, expected, cli):
 
 @pytest.mark.skipif(sys.version_info >= (3, 14) or sys.platform != "linux", reason="needs fork")
 def test_a_run_that_kills_its_worker(folder, monkeypatch):
-    load = workers.load
+    load = workers.load_all
     fatal = str(folder / "chains/big/b")
-    monkeypatch.setattr(workers, "load", lambda p, **k: os._exit(1) if p == fatal else load(p, **k))
+    monkeypatch.setattr(
+        workers, "load_all", lambda p, **k: os._exit(1) if p == [fatal] else load(p, **k)
+    )
     (failed,) = (row for row in computed(folder, workers=2).runs if row.failure)
     assert (failed.model, failed.data) == ("big", "b") and "died" in failed.failure
 
@@ -232,3 +234,22 @@ def test_the_empty_folder_of_a_failed_job_is_reported(tmp_path):
     (tmp_path / "m/b").mkdir()
     result = nsinfo.grid({"pattern": str(tmp_path / "{model}/{data}")}, progress=False)
     assert [row.data for row in result.runs if row.failure] == ["b"] and not result.ok
+
+
+def test_a_broken_link_is_a_failed_run(folder):
+    (samples := folder / "chains/lcdm/b_dead-birth.txt").unlink()
+    samples.symlink_to("purged")
+    assert [(row.model, row.data) for row in computed(folder).runs if row.failure] == [
+        ("lcdm", "b")
+    ]
+
+
+def test_a_prior_gives_chains_their_evidence(tmp_path):
+    for model, ndim in (("small", 1), ("large", 2)):
+        samples, logL = gaussian_chain(ndim, 5000, ndim, 0.5)
+        run = nsinfo.from_arrays(samples, logL, chain=True, names=["a", "b"][:ndim], burn_in=0)
+        run.to_anesthetic().to_csv(tmp_path / f"{model}_data.csv")
+    (tmp_path / "grid.toml").write_text(
+        'pattern = "{model}_{data}.csv"\nreference = "small"\n[prior]\na = [-9, 9]\nb = [-9, 9]\n'
+    )
+    assert_within(computed(tmp_path).bayes_factors["data", "large"], np.log(2.5066 / 18))

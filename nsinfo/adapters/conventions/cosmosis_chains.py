@@ -46,15 +46,8 @@ def importance_sampled(run: Run, terms: dict[str, Array], settings: dict[str, st
     return replace(run, logL=logL, log_mass=log_mass, parameters=parameters)
 
 
-def walkers(tables: list[TextTable], settings: dict[str, str], sampled: Array) -> Array:
+def walkers(tables: list[TextTable], settings: dict[str, str]) -> Array:
     """Return the chain of each row. An ensemble writes one row for each walker at every step."""
-    n_walkers = max(int(number(settings, "walkers") or _repeat_lag(sampled)), 1)
+    n_walkers = max(int(number(settings, "walkers") or 1), 1)
     places = np.concatenate([np.arange(len(table)) % n_walkers for table in tables])
     return np.asarray(chain_numbers(tables) * n_walkers + places)
-
-
-def _repeat_lag(values: Array) -> int:
-    """Return how many rows later a rejected step repeats its walker's value, or else 1."""
-    order = np.argsort(values, kind="stable")
-    lags = np.bincount(np.diff(order)[values[order[1:]] == values[order[:-1]]], minlength=1)
-    return int(lags.argmax()) if lags.max() > 0.1 * values.size else 1

@@ -42,7 +42,7 @@ def frame_run(
     n_rows = everything.rows.size
     # anesthetic calls GetDist's second column logL, though it is the posterior; Cobaya's is logP.
     log_post = own.get("logP", own.get("logL"))
-    if log_post is None or ("logP" in own and "logL" in own and "chi2" not in parameters.names):
+    if log_post is None or ("logP" in own and "logL" in own and not _is_chi2(own, parameters)):
         log_post = own["logL"] if "logL" in own else -columns(parameters, ["chi2"])["chi2"] / 2
         parameters = without(parameters, bookkeeping(parameters))
     run = chain_run(
@@ -53,3 +53,10 @@ def frame_run(
         flat_prior=not from_getdist,
     )
     return replace(run, sampler="anesthetic")
+
+
+def _is_chi2(own: dict[str, Array], parameters: Parameters) -> bool:
+    """Say whether logL is still −χ²/2; importance_sample changes it, but not χ² or logP."""
+    if "chi2" not in parameters.names:
+        return False
+    return np.allclose(own["logL"], -columns(parameters, ["chi2"])["chi2"] / 2, 1e-9, 1e-6)

@@ -17,7 +17,7 @@ A *root* is what the paths of a run's files begin with. Each module has:
 from dataclasses import replace
 from pathlib import Path
 
-from nsinfo.adapters.formats.discovery import locate, name_of, runs_in
+from nsinfo.adapters.formats.discovery import locate, lost_roots, name_of, runs_in
 from nsinfo.base.errors import InputError
 from nsinfo.run.record import Run
 
@@ -40,5 +40,8 @@ def files_of(path: str) -> tuple[Path, ...]:
 
 
 def find_runs(folder: str | Path) -> list[str]:
-    """Return the roots directly in a folder, in order. A pickle is never among them."""
-    return sorted(found.root for found in runs_in(str(folder)))
+    """Return the roots directly in a folder, in order. A pickle is never among them.
+
+    A run whose files are broken links is among them, so that it fails and does not vanish.
+    """
+    return sorted({found.root for found in runs_in(str(folder))} | lost_roots(Path(folder)))

@@ -152,9 +152,7 @@ def _build(
     weights, logL = _weights(terms, n_rows), _log_likelihood(terms)
     # Importance sampling adds a log_weight to whatever it was given.
     own = ("old_weight", "old_log_weight") if sampler == "importance" else ("weight", "log_weight")
-    chain = (
-        None if set(own) & set(terms) else walkers(tables, settings, terms.get("old_post", logL))
-    )
+    chain = None if set(own) & set(terms) else walkers(tables, settings)
     # A pipeline that fails leaves NaN, and a weight of zero.
     logL = np.where(np.isnan(logL) & (weights == 0), -np.inf, logL)
 

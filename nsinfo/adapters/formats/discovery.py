@@ -100,6 +100,16 @@ def runs_in(folder: str, names: tuple[str, ...] = FORMATS) -> list[Found]:
     return [found for found in runs.values() if os.path.normpath(found.root) not in spare]
 
 
+def lost_roots(folder: Path) -> set[str]:
+    """Return the roots of files that are links to nothing, as after a purge of scratch space."""
+    broken = (str(path) for path in folder.iterdir() if path.is_symlink() and not path.exists())
+    endings = [ending for name in FORMATS for ending in _endings(name)]
+    return {
+        path[: min((m.start() for e in endings if (m := e.search(path))), default=None)]
+        for path in broken
+    }
+
+
 def name_of(root: str) -> str:
     """Return a name for tables: the root's own, or its folder's where that says more."""
     path = Path(root).absolute()

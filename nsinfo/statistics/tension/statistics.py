@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from nsinfo.adapters.load import Source, load
+from nsinfo.adapters.load import Source, load_all
 from nsinfo.adapters.options import LoadOptions
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
@@ -54,7 +54,7 @@ def tension(
     """
     if len(sources) < 2:
         raise InputError("a tension needs a run for each of two or more datasets, and joint=")
-    runs = [load(source, **options) for source in (*sources, joint)]
+    runs = load_all((*sources, joint), **options)
     letters = [chr(ord("A") + i) if i < 26 else f"D{i + 1}" for i in range(len(sources))]
     names = distinct_names(runs, [*letters, "".join(letters)])
     *separate, together = (
