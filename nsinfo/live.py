@@ -11,7 +11,7 @@ from nsinfo.adapters.load import load
 from nsinfo.adapters.objects.dynesty import results_of_sampler
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.live_counts import counts_with_final_live, fall_through_plateaus
+from nsinfo.formulas.nested.live_counts import counts_with_final_live, fall_through_plateaus
 from nsinfo.run.nested import after_discards, run_from_counts
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

@@ -15,19 +15,16 @@ from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Table, symbol
 from nsinfo.base.types import Array, RNGLike
 from nsinfo.divergence.inputs import Units, nats_per
-from nsinfo.formulas.dependence import is_function_of
+from nsinfo.formulas.densities.mixture import covariance, thinned
+from nsinfo.formulas.derived.dependence import is_function_of
 from nsinfo.formulas.gaussians import LOG_2PI_E, gaussian_entropy
-from nsinfo.formulas.mixture import covariance, thinned
-from nsinfo.formulas.prior_shapes import outer_bounds
-from nsinfo.formulas.uniformity import uniform_p
-from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 from nsinfo.run.vetting import log_allowed_fraction
 from nsinfo.statistics.analyze import summarise
 from nsinfo.statistics.halves import location_and_scale
 from nsinfo.statistics.prior_draws import prior_draws
+from nsinfo.statistics.sampled_prior import sampled_prior
 
-_NOT_UNIFORM = 1e-3
 _ROWS = {
     "rule_of_thumb": "sum of ln(prior range / sigma)",
     "independent": "uncorrelated Gaussian",
@@ -160,7 +157,8 @@ def _with_prior(run: Run) -> tuple[list[str], Array, float, list[Finding]]:
     if parameters.priors and parameters.derived is None:
         names = _without_functions(run, names, lacking)
     x = np.column_stack([run.column(name)[rows] for name in names])
-    priors = [parameters.priors.get(name) or _uniform_prior(run, name) for name in names]
+    draws = prior_draws(run, 10**5, allowed_only=False) if lacking else None
+    priors = [sampled_prior(run, name, draws, keyword="prior").prior for name in names]
     # Uniform priors that were read off the rows leave out what the sampler discarded.
     log_prior = 0.0 if parameters.priors else run.log_start
     for prior, column in zip(priors, x.T, strict=True):
@@ -191,17 +189,3 @@ def _without_functions(run: Run, names: list[str], lacking: list[str]) -> list[s
     columns = dict(zip(run.names, ((run.samples[rows] - mean) / scale).T, strict=True))
     x = np.column_stack([columns[name] for name in names if name not in lacking])
     return [name for name in names if name not in lacking or not is_function_of(columns[name], x)]
-
-
-def _uniform_prior(run: Run, name: str) -> Prior:
-    draws = prior_draws(run, 10**5, allowed_only=False)
-    if draws is not None and np.ptp(values := np.sort(draws[:, run.parameters.index(name)])) > 0:
-        low, high = outer_bounds(values)
-        prior = Prior.uniform(min(low, run.column(name).min()), max(high, run.column(name).max()))
-        even = np.full(values.size, 1 / values.size)
-        if uniform_p(prior.cdf(values), even, values.size) > _NOT_UNIFORM:
-            return prior
-    raise InputError(
-        f"no prior is declared for {name}, and the run does not show it to be uniform; give "
-        "prior= for every sampled parameter"
-    )

@@ -5,10 +5,10 @@ import numpy as np
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.dependence import is_derived
-from nsinfo.formulas.mixture import thinned
-from nsinfo.formulas.mixture_divergence import Cloud, TwoSample, two_sample_divergence
-from nsinfo.formulas.unbounding import better_as_scores, log_normal, probit
+from nsinfo.formulas.densities.mixture import thinned
+from nsinfo.formulas.densities.mixture_divergence import Cloud, TwoSample, two_sample_divergence
+from nsinfo.formulas.densities.unbounding import better_as_scores, log_normal, probit
+from nsinfo.formulas.derived.dependence import is_derived
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 from nsinfo.statistics import halves

@@ -17,7 +17,7 @@ from nsinfo.base.table import Table, symbol
 from nsinfo.base.types import Array, RNGLike
 from nsinfo.divergence.densities import by_densities
 from nsinfo.divergence.inputs import Units, nats_per
-from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.formulas.noise.row_noise import RowNoise
 from nsinfo.run.record import Run
 from nsinfo.statistics.analyze import sample_size_findings
 from nsinfo.statistics.draws import check_n_draws, effective_samples

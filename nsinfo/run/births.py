@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
-from nsinfo.formulas import live_counts
+from nsinfo.formulas.nested import live_counts
 from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
 from nsinfo.run.nested import first_copies, nested_run, repeats_finding
 from nsinfo.run.parameters import Parameters

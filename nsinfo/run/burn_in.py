@@ -9,7 +9,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.moments import normalised
-from nsinfo.formulas.sampling_noise import chain_mean, drift_score, ensemble_drift_score
+from nsinfo.formulas.noise.sampling_noise import chain_mean, drift_score, ensemble_drift_score
 from nsinfo.run.record import Run
 
 _DEFAULT_CUTS = (0.3, 0.5, 0.7)

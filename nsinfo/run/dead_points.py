@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
-from nsinfo.formulas import volumes
-from nsinfo.formulas.live_counts import fall_through_plateaus
 from nsinfo.formulas.moments import log_sum, normalised
+from nsinfo.formulas.nested import volumes
+from nsinfo.formulas.nested.live_counts import fall_through_plateaus
 from nsinfo.run.ladder import MIN_ROWS, Ladder, ladder_of, thinned
 from nsinfo.run.likelihoods import LOG_ZERO, MAX_ROWS, checked_logL, per_row
 from nsinfo.run.missing_rows import noting_missing_rows, with_missing_rows

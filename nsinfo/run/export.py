@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nsinfo.base.errors import InputError
-from nsinfo.formulas.live_counts import births_from_counts, counts_from_births
+from nsinfo.formulas.nested.live_counts import births_from_counts, counts_from_births
 from nsinfo.run.likelihoods import LOG_ZERO
 from nsinfo.run.record import Run
 

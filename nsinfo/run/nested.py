@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas import live_counts
+from nsinfo.formulas.nested import live_counts
 from nsinfo.run.likelihoods import (
     LOG_ZERO,
     checked_logL,

@@ -12,8 +12,8 @@ import numpy as np
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray, RNGLike
-from nsinfo.formulas import volumes
 from nsinfo.formulas.moments import Moments, effective_size, log_sum, moments
+from nsinfo.formulas.nested import volumes
 from nsinfo.run.parameters import Parameters
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
-from nsinfo.formulas.insertion import insertion_ranks, insertion_test
 from nsinfo.formulas.moments import log_sum
-from nsinfo.formulas.volumes import remaining_evidence
+from nsinfo.formulas.nested.insertion import insertion_ranks, insertion_test
+from nsinfo.formulas.nested.volumes import remaining_evidence
 from nsinfo.run.burn_in import chain_findings
 from nsinfo.run.record import NOTHING_LOST, Run
 from nsinfo.run.stand_ins import has_blank_rows

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
-from nsinfo.formulas.chain_layout import chains_within, is_staged
 from nsinfo.formulas.moments import log_sum
+from nsinfo.formulas.noise.chain_layout import chains_within, is_staged
 from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
 from nsinfo.run.parameters import Parameters
 from nsinfo.run.record import Run

@@ -5,10 +5,10 @@ import numpy as np
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.dependence import has_hidden_parameters, is_derived, is_function_of
-from nsinfo.formulas.harmonic_mean import HarmonicMean, harmonic_mean
-from nsinfo.formulas.mixture import thinned
-from nsinfo.formulas.sampling_noise import chain_covariance, independent_covariance
+from nsinfo.formulas.densities.harmonic_mean import HarmonicMean, harmonic_mean
+from nsinfo.formulas.densities.mixture import thinned
+from nsinfo.formulas.derived.dependence import has_hidden_parameters, is_derived, is_function_of
+from nsinfo.formulas.noise.sampling_noise import chain_covariance, independent_covariance
 from nsinfo.run.record import Run
 from nsinfo.run.weighted import POSTERIOR_ONLY
 from nsinfo.statistics import halves
@@ -205,7 +205,7 @@ def _coordinates(
     run: Run, names: list[str], values: Array, log_priors: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
     """Return the samples, the log prior density and its bounds, in easily fitted coordinates."""
-    from nsinfo.formulas.unbounding import better_as_scores, log_normal, probit
+    from nsinfo.formulas.densities.unbounding import better_as_scores, log_normal, probit
 
     priors = [run.parameters.priors[name] for name in names]
     scores = probit(np.column_stack([p.cdf(v) for p, v in zip(priors, values.T, strict=True)]))

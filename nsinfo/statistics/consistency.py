@@ -8,7 +8,7 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
-from nsinfo.formulas.same_distribution import beyond_log_p, different_log_p
+from nsinfo.formulas.goodness.same_distribution import beyond_log_p, different_log_p
 from nsinfo.run.record import NOTHING_LOST
 from nsinfo.statistics.profile import Profile
 from nsinfo.statistics.summary import Summary

@@ -13,8 +13,8 @@ from nsinfo.base.findings import Finding, worst_first
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Table
 from nsinfo.base.types import Array, RNGLike
-from nsinfo.formulas.insertion import insertion_ranks, insertion_test
-from nsinfo.formulas.volumes import log_volumes
+from nsinfo.formulas.nested.insertion import insertion_ranks, insertion_test
+from nsinfo.formulas.nested.volumes import log_volumes
 from nsinfo.run.burn_in import drift
 from nsinfo.run.record import Run
 from nsinfo.run.vetting import has_final_live, log_allowed_fraction, missing_evidence

@@ -7,9 +7,9 @@ import numpy as np
 from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
-from nsinfo.formulas import sampling_noise
 from nsinfo.formulas.moments import influence, normalised
-from nsinfo.formulas.volume_draws import draw_shifts
+from nsinfo.formulas.nested.volume_draws import draw_shifts
+from nsinfo.formulas.noise import sampling_noise
 from nsinfo.run.record import Run
 
 MAX_DRAWS = 10**7

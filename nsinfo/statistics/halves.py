@@ -3,9 +3,9 @@
 import numpy as np
 
 from nsinfo.base.types import Array, BoolArray, IntArray
-from nsinfo.formulas.mixture import covariance
+from nsinfo.formulas.densities.mixture import covariance
 from nsinfo.formulas.moments import effective_size
-from nsinfo.formulas.sampling_noise import autocorrelation_time
+from nsinfo.formulas.noise.sampling_noise import autocorrelation_time
 from nsinfo.run.record import Run
 
 _BATCHES = 24

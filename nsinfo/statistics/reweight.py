@@ -137,14 +137,13 @@ def _prior_change(run: Run, priors: Mapping[str, Prior]) -> tuple[Array, bool, l
     whole = run.log_start > NOTHING_LOST and run.forbidden == "zero" and not has_blank_rows(run)
     draws = prior_draws(run, 10**5, allowed_only=False) if priors and whole else None
     for name, new in priors.items():
-        column = run.parameters.index(name)
         if name in (run.parameters.derived or ()):
             raise InputError(f"{name} is derived, so it has no prior of its own; use cut=")
-        olds.append(old := sampled_prior(run, name, None if draws is None else draws[:, column]))
+        olds.append(old := sampled_prior(run, name, draws, keyword="old_prior"))
         from_rows |= not old.is_marginal
         if (outside := 1 - float(np.diff(new.cdf(old.reach))[0])) > _MAX_MASS_OUTSIDE:
             raise _reaches_outside(old, f"{outside:.1%} of it")
-        values = run.samples[:, column]
+        values = run.column(name)
         old_density = old.prior.logpdf(np.clip(values, *old.prior.support()))
         ratio += np.where(old_density > -np.inf, new.logpdf(values), -np.inf)
         ratio -= np.where(old_density > -np.inf, old_density, 0)

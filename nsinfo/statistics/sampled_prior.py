@@ -1,4 +1,4 @@
-"""The prior that one parameter was sampled with, as exactly as a reweighting needs it."""
+"""The prior that one parameter was sampled with, where its density must be known exactly."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
-from nsinfo.formulas.same_distribution import misfit_log_p
+from nsinfo.formulas.goodness.same_distribution import misfit_log_p
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 
@@ -37,8 +37,12 @@ class SampledPrior(NamedTuple):
     assumed: bool = False
 
 
-def sampled_prior(run: Run, name: str, draws: Array | None) -> SampledPrior:
-    """Return the prior that is declared, or that the unit cube or the prior's `draws` show."""
+def sampled_prior(run: Run, name: str, draws: Array | None, *, keyword: str) -> SampledPrior:
+    """Return the prior that is declared, or that the unit cube or the prior's `draws` show.
+
+    `keyword` is how the caller's user can give the prior, if none is found.
+    """
+    draws = None if draws is None else draws[:, run.parameters.index(name)]
     if (declared := run.parameters.priors.get(name)) is not None:
         fits = draws is None or misfit_log_p(declared.cdf(draws)) > _REJECTED
         return SampledPrior(name, declared, np.array(declared.support()), fits)
@@ -53,7 +57,7 @@ def sampled_prior(run: Run, name: str, draws: Array | None) -> SampledPrior:
     if found is None:
         raise InputError(
             f"the prior that {name} was sampled with is not declared, and the run does not show "
-            f"what it is; give it, as in old_prior={{{name!r}: (low, high)}}"
+            f"what it is; give it, as in {keyword}={{{name!r}: (low, high)}}"
         )
     return found
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
-from nsinfo.formulas.live_counts import tie_starts
 from nsinfo.formulas.moments import normalised
+from nsinfo.formulas.nested.live_counts import tie_starts
 from nsinfo.formulas.tails import chi2_log_tail
 from nsinfo.run.burn_in import FAR_APART, chains_apart
 from nsinfo.run.record import Run

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special, stats
 
 import nsinfo
-from nsinfo.formulas.copula import representative_rows
+from nsinfo.formulas.marginals.copula import representative_rows
 from tests.parameters.shapes import SHAPES
 from tests.parameters.transforms import TRANSFORMS
 

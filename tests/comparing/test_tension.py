@@ -6,7 +6,7 @@ from anesthetic.tension import tension_stats
 from scipy import stats
 
 import nsinfo
-from nsinfo.formulas.difference import Cloud, mass_beyond_zero
+from nsinfo.formulas.densities.difference import Cloud, mass_beyond_zero
 from nsinfo.formulas.tails import chi2_log_tail, sigma_of
 from tests.comparing.linear import consistent_pair, runs_of
 from tests.exact import Ball, assert_totals, assert_within, codes, gaussian_chain, gaussian_in_box

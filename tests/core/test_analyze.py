@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nsinfo
-from nsinfo.formulas.volumes import log_widths
+from nsinfo.formulas.nested.volumes import log_widths
 from tests.exact import (
     TOTALS,
     Ball,

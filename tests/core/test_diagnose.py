@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import nsinfo
-from nsinfo.formulas.insertion import insertion_ranks
+from nsinfo.formulas.nested.insertion import insertion_ranks
 from tests.exact import Arrays, Ball, assert_totals, codes, gaussian_chain, gaussian_in_box
 
 BALL = Ball(4)
@@ -104,6 +104,7 @@ def test_burn_in_is_cut_until_the_chain_has_settled(share, cut):
     summary = nsinfo.analyze(nsinfo.from_arrays(*descending(share), weights=np.ones(10000)))
     assert_totals(summary, {"logL_P": -1.5, "d": 3})
     assert any(f.code == "burn-in" and cut in f.message for f in summary.findings)
+    assert codes(summary) == {"burn-in", "no-evidence"}
 
 
 @pytest.mark.parametrize(("share", "burn_in"), [(0.1, 0), (0.01, 0), (0.95, None)])

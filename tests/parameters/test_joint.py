@@ -7,7 +7,7 @@ from scipy import stats
 
 import nsinfo
 from nsinfo import InputError, parameter_information
-from nsinfo.formulas.copula import correlation_shares
+from nsinfo.formulas.marginals.copula import correlation_shares
 from tests.exact import assert_within, codes, gaussian_in_box
 from tests.parameters.builders import UNIT_IN_20, nested, normals, posterior
 from tests.parameters.shapes import Shape, flat, gauss

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nsinfo import parameter_information
-from nsinfo.formulas.convex_support import outline
+from nsinfo.formulas.marginals.convex_support import outline
 from tests.exact import assert_within, codes
 from tests.parameters.transforms import TRANSFORMS
 

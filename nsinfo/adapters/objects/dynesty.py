@@ -19,7 +19,7 @@ from nsinfo.adapters.objects.dynesty_volume import (
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.live_counts import counts_from_births, counts_with_final_live
+from nsinfo.formulas.nested.live_counts import counts_from_births, counts_with_final_live
 from nsinfo.run.likelihoods import LOG_ZERO, checked_logL, per_row, without_stand_ins
 from nsinfo.run.nested import after_discards, first_copies, reweighted, run_from_counts
 from nsinfo.run.parameters import Parameters, as_floats

@@ -10,8 +10,8 @@ import numpy as np
 from nsinfo.base.errors import InputError
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
-from nsinfo.formulas.live_counts import fall_through_plateaus
-from nsinfo.formulas.same_distribution import misfit_log_p
+from nsinfo.formulas.goodness.same_distribution import misfit_log_p
+from nsinfo.formulas.nested.live_counts import fall_through_plateaus
 from nsinfo.run.likelihoods import LOG_ZERO
 from nsinfo.run.record import Run
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.prior_shapes import Shape
-from nsinfo.formulas.uniformity import uniform_p, within_uniform_p
+from nsinfo.formulas.goodness.uniformity import uniform_p, within_uniform_p
+from nsinfo.formulas.marginals.prior_shapes import Shape
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
 from nsinfo.statistics.parameters.column import Column

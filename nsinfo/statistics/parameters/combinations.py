@@ -7,8 +7,8 @@ from scipy.linalg import eigh
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
-from nsinfo.formulas.copula import representative_rows
-from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.formulas.marginals.copula import representative_rows
+from nsinfo.formulas.noise.row_noise import RowNoise
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.coordinates import linked_clusters
 from nsinfo.statistics.parameters.curve import is_logarithmic

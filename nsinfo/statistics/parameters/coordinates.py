@@ -6,7 +6,7 @@ import numpy as np
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
-from nsinfo.formulas import copula
+from nsinfo.formulas.marginals import copula
 from nsinfo.statistics.parameters.prior_links import Links
 from nsinfo.statistics.parameters.remarks import Remarks
 from nsinfo.statistics.parameters.study import Study

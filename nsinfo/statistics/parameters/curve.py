@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.local_density import log_density
+from nsinfo.formulas.marginals.local_density import log_density
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.measure import Ordered
 from nsinfo.statistics.parameters.reference import Reference

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.copula import representative_rows, standardised
-from nsinfo.formulas.functions_of import unexplained
+from nsinfo.formulas.derived.functions_of import unexplained
+from nsinfo.formulas.marginals.copula import representative_rows, standardised
 from nsinfo.statistics.parameters.choice import Priors
 
 _ROWS = 1000

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas import prior_shapes
-from nsinfo.formulas.copula import mid_ranks
-from nsinfo.formulas.density_fit import Average, Model, average, fit
-from nsinfo.formulas.prior_shapes import Shape
-from nsinfo.formulas.row_noise import RowNoise
-from nsinfo.formulas.uniformity import polynomials
+from nsinfo.formulas.goodness.uniformity import polynomials
+from nsinfo.formulas.marginals import prior_shapes
+from nsinfo.formulas.marginals.copula import mid_ranks
+from nsinfo.formulas.marginals.density_fit import Average, Model, average, fit
+from nsinfo.formulas.marginals.prior_shapes import Shape
+from nsinfo.formulas.noise.row_noise import RowNoise
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.reference import (
     N_ERRORS,

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas import adaptive_bins
-from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.formulas.marginals import adaptive_bins
+from nsinfo.formulas.noise.row_noise import RowNoise
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.fitting import PriorColumn
 from nsinfo.statistics.parameters.reference import N_ERRORS, Reference

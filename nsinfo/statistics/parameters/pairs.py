@@ -8,8 +8,8 @@ import numpy as np
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas import copula
-from nsinfo.formulas.mutual_information import (
+from nsinfo.formulas.marginals import copula
+from nsinfo.formulas.marginals.mutual_information import (
     TRIAL_ROWS,
     Dependence,
     View,

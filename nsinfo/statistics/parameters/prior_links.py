@@ -11,11 +11,11 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from nsinfo.base.types import Array, BoolArray
-from nsinfo.formulas import copula
-from nsinfo.formulas.convex_support import Outline, empty_corners, outline
-from nsinfo.formulas.mixture import Mixture, cross_fits
-from nsinfo.formulas.prior_shapes import Shape
-from nsinfo.formulas.uniformity import conditional_uniform_p, uniform_p
+from nsinfo.formulas.densities.mixture import Mixture, cross_fits
+from nsinfo.formulas.goodness.uniformity import conditional_uniform_p, uniform_p
+from nsinfo.formulas.marginals import copula
+from nsinfo.formulas.marginals.convex_support import Outline, empty_corners, outline
+from nsinfo.formulas.marginals.prior_shapes import Shape
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.fitting import PriorColumn
 

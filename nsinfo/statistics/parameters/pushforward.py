@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas import copula
-from nsinfo.formulas.emulator import emulate
-from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.formulas.derived.emulator import emulate
+from nsinfo.formulas.marginals import copula
+from nsinfo.formulas.noise.row_noise import RowNoise
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.fitting import PriorColumn, fitted
 from nsinfo.statistics.parameters.prior_links import Links

@@ -8,7 +8,7 @@ import numpy as np
 
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.moments import normalised
-from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.formulas.noise.row_noise import RowNoise
 from nsinfo.run.record import Run
 
 # Rows with less than this share of the heaviest one's prior mass change no fit.

@@ -8,7 +8,7 @@ import numpy as np
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
-from nsinfo.formulas.row_noise import RowNoise, tied_normals
+from nsinfo.formulas.noise.row_noise import RowNoise, tied_normals
 from nsinfo.run.record import Run
 from nsinfo.statistics.analyze import TOO_FEW_SAMPLES
 from nsinfo.statistics.draws import Totals

@@ -8,7 +8,7 @@ import numpy as np
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
-from nsinfo.formulas import copula
+from nsinfo.formulas.marginals import copula
 from nsinfo.statistics.parameters.coordinates import (
     linked_clusters,
     prior_scores,

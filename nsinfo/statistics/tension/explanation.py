@@ -10,8 +10,8 @@ import numpy as np
 
 from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array
-from nsinfo.formulas.difference import Cloud
-from nsinfo.formulas.quadratic import Loss, loss_of_fit, n_terms
+from nsinfo.formulas.densities.difference import Cloud
+from nsinfo.formulas.densities.quadratic import Loss, loss_of_fit, n_terms
 from nsinfo.run.record import Run
 from nsinfo.statistics.summary import Summary
 from nsinfo.statistics.tension.checks import CHECK_JOINT

@@ -12,7 +12,12 @@ from nsinfo.base.findings import Finding
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Symbol, Table
 from nsinfo.base.types import Array
-from nsinfo.formulas.difference import Cloud, gaussian_chi2, mass_beyond_zero, shared_directions
+from nsinfo.formulas.densities.difference import (
+    Cloud,
+    gaussian_chi2,
+    mass_beyond_zero,
+    shared_directions,
+)
 from nsinfo.formulas.tails import chi2_log_tail, sigma_of
 from nsinfo.run.record import Run
 from nsinfo.statistics.draws import effective_samples

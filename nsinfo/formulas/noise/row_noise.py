@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.sampling_noise import autocorrelation_time
+from nsinfo.formulas.noise.sampling_noise import autocorrelation_time
 
 _BLOCKS = 256
 _BATCHES = 32

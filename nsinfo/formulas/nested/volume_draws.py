@@ -11,7 +11,7 @@ import numpy as np
 
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.moments import Moments
-from nsinfo.formulas.volumes import per_cell
+from nsinfo.formulas.nested.volumes import per_cell
 
 _TAILS = np.array([1e-7, 1e-5, 1e-4, 1e-3, 3e-3])
 _QUANTILES = np.concatenate([_TAILS, np.linspace(0, 1, 49)[1:-1], 1 - _TAILS])

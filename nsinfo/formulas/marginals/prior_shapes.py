@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.density_fit import Fit, Model, fit, misfit
+from nsinfo.formulas.marginals.density_fit import Fit, Model, fit, misfit
 
 SMOOTH = "smooth fit"
 _NODES = 72

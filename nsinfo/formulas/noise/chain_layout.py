@@ -3,7 +3,7 @@
 import numpy as np
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.sampling_noise import autocovariance
+from nsinfo.formulas.noise.sampling_noise import autocovariance
 
 _MIN_WALKERS, _MIN_STEPS = 4, 20
 
@@ -55,6 +55,7 @@ def _restarts(logL: Array) -> IntArray:
     depth = 6 * (upper - middle) + 5
     typical, low = logL > middle - depth, logL < middle - depth - 5
     starts = np.flatnonzero(typical[:-2] & low[1:-1] & ~typical[2:]) + 1
+    starts = starts[logL[starts - 1] - logL[starts] > depth / 2 + 5]
     starts = starts[(starts >= _MIN_STEPS) & (starts <= logL.size - _MIN_STEPS)]
     # A chain that is still climbing crosses that level back and forth.
     settled = typical[starts[:, None] - np.arange(1, _MIN_STEPS + 1)].all(axis=1)

@@ -6,8 +6,8 @@ from math import comb
 import numpy as np
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.functions_of import unexplained
-from nsinfo.formulas.mixture import covariance, refinements, thinned
+from nsinfo.formulas.densities.mixture import covariance, refinements, thinned
+from nsinfo.formulas.derived.functions_of import unexplained
 
 # Left over by one polynomial, or by local ones, as a share of the quantity's own scatter.
 _DETERMINED = 0.05

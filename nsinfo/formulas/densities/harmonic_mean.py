@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nsinfo.base.types import Array, BoolArray
-from nsinfo.formulas.mixture import CrossFit, cross_fits
+from nsinfo.formulas.densities.mixture import CrossFit, cross_fits
 from nsinfo.formulas.moments import normalised
 
 _CORE = 0.7

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.difference import Cloud, shared_directions
+from nsinfo.formulas.densities.difference import Cloud, shared_directions
 
 
 class Loss(NamedTuple):

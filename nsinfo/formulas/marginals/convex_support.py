@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, QhullError
 
 from nsinfo.base.types import Array
-from nsinfo.formulas.prior_shapes import outer_bounds
+from nsinfo.formulas.marginals.prior_shapes import outer_bounds
 
 _NODES = 1024
 _MAX_CUTS = 3

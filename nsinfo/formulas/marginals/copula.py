@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.mixture import Mixture
+from nsinfo.formulas.densities.mixture import Mixture
 
 _ALL_ORDERS_UP_TO = 6
 _ALL_SUBSETS_UP_TO = 12

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nsinfo.base.types import Array, BoolArray
-from nsinfo.formulas.mixture import Mixture, cross_fits, refitted
+from nsinfo.formulas.densities.mixture import Mixture, cross_fits, refitted
 
 _REFIT_STEPS = 3
 _ROWS_BEYOND_REACH = 2.0

@@ -15,7 +15,7 @@ from scipy.interpolate import BSpline
 from scipy.special import ndtr
 
 from nsinfo.base.types import Array, IntArray
-from nsinfo.formulas.row_noise import RowNoise
+from nsinfo.formulas.noise.row_noise import RowNoise
 
 _DEPTH = 7
 _SIDE = 2**_DEPTH

@@ -1,0 +1,1 @@
+"""Densities of several parameters, fitted to samples, and what follows from them."""

@@ -1,0 +1,1 @@
+"""Columns that are functions of others: finding them, and emulating them."""

@@ -1,0 +1,1 @@
+"""Prior volumes, live counts and their errors, for nested sampling."""

@@ -1,0 +1,1 @@
+"""The sampling noise of weighted rows and of chains."""
