@@ -22,6 +22,9 @@ _Cells = Mapping[tuple[str, str], Estimate | None]
 
 def grid_files(grid: Grid, settings: Mapping[str, Any], journal: Journal) -> dict[str, bytes]:
     """Return the grid's files by name. `settings` are recorded in the JSON."""
+    record = {"format": FORMAT, "nsinfo": __version__, **settings}
+    # First, so that the figures can reuse its memory.
+    results = json.dumps(record | grid.to_dict(), allow_nan=False).encode()
     sections = []
     if grid.tensions:
         caption = "Tension in sigma; framed cells pass the look-elsewhere threshold"
@@ -34,8 +37,7 @@ def grid_files(grid: Grid, settings: Mapping[str, Any], journal: Journal) -> dic
         sections.append(_section(grid, grid.bayes_factors, "logB", caption, tidy, reading))
     sections.append(Section("Runs", tables=[("runs", grid.table())]))
     files = render("Models and datasets", grid.findings, sections, journal=journal, links=[RESULTS])
-    record = {"format": FORMAT, "nsinfo": __version__, **settings, **grid.to_dict()}
-    return files | {RESULTS: json.dumps(record, allow_nan=False).encode()}
+    return files | {RESULTS: results}
 
 
 def _section(

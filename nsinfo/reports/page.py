@@ -93,6 +93,8 @@ def render(
         figure = cast(Figure, drawn.figure)
         files[f"{stem}.pdf"], svg = _saved(figure)
         width, height = (round(_PIXELS_PER_INCH * side) for side in figure.get_size_inches())
+        # A figure is full of cycles, so without this a large grid would keep every heat map.
+        figure.clear()
         image = base64.b64encode(svg).decode()
         return {"stem": stem, "caption": caption, "image": image, "width": width, "height": height}
 
@@ -114,10 +116,11 @@ def render(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("page.html").render(
+    page = io.BytesIO()
+    templates.get_template("page.html").stream(
         title=title, findings=findings, sections=parts, links=links, version=__version__
-    )
-    return files | {PAGE: page.encode(errors="replace")}
+    ).dump(page, "utf-8", "replace")
+    return files | {PAGE: page.getvalue()}
 
 
 def _free_stem(stem: str, suffix: str, files: dict[str, bytes]) -> str:
