@@ -1,5 +1,6 @@
 """A grid as files: a page, tidy tables, the tables and heat maps of a paper, and JSON."""
 
+import gc
 import json
 from collections.abc import Mapping
 from functools import partial
@@ -54,10 +55,16 @@ def _section(
     for number, page in enumerate(pages, 1):
         stem = quantity if len(pages) == 1 else f"{quantity}-{number}"
         part = "" if len(pages) == 1 else f" (part {number} of {len(pages)})"
-        draw = partial(heat_map, page, quantity=quantity, threshold=threshold)
+        draw = partial(_heat_map, page, quantity=quantity, threshold=threshold)
         figures.append((stem, f"{caption}{part}.", draw))
         tables.append((stem, _matrix(page, f"{quantity}{part}")))
     return Section(tidy[1].title, reading.strip(), [*tables, tidy], figures)
+
+
+def _heat_map(cells: _Cells, **options: Any) -> Any:
+    # Figures are full of cycles, so a large grid would otherwise keep all its earlier maps.
+    gc.collect()
+    return heat_map(cells, **options)
 
 
 def _pages(cells: _Cells) -> list[_Cells]:

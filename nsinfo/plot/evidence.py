@@ -17,8 +17,8 @@ from nsinfo.statistics.comparison import Comparison
 
 _FIT: dict[str, Any] = {"marker": "o", "color": BLUE, "markerfacecolor": "white", "ls": "none"}
 _EVIDENCE: dict[str, Any] = {"marker": "D", "color": INK, "markersize": 3.5, "ls": "none"}
-_PENALTY: dict[str, Any] = {"facecolor": tint(YELLOW, 0.75), "linewidth": 0}
-_GAIN: dict[str, Any] = {"facecolor": tint(BLUE, 0.8), "linewidth": 0}
+_PENALTY: dict[str, Any] = {"facecolor": tint(YELLOW, 0.75), "linewidth": 0, "linestyle": "-"}
+_GAIN: dict[str, Any] = {"facecolor": tint(BLUE, 0.8), "linewidth": 0, "linestyle": "-"}
 _ERROR_BARS: dict[str, Any] = {"elinewidth": 0.8, "capsize": 2.5, "capthick": 0.8, "zorder": 3}
 
 

@@ -93,8 +93,6 @@ def render(
         figure = cast(Figure, drawn.figure)
         files[f"{stem}.pdf"], svg = _saved(figure)
         width, height = (round(_PIXELS_PER_INCH * side) for side in figure.get_size_inches())
-        # A figure is full of cycles, so without this a large grid would keep every heat map.
-        figure.clear()
         image = base64.b64encode(svg).decode()
         return {"stem": stem, "caption": caption, "image": image, "width": width, "height": height}
 
