@@ -257,3 +257,12 @@ def test_a_public_prior_chain(shared):
     # A cut on H0 narrows the prior of theta far below its declared range.
     assert declared["theta"].D_KL.value - found["theta"].D_KL.value > 2
     assert "prior-not-marginal" in codes(declared) - codes(found)
+
+
+def test_a_chain_that_holds_only_the_posterior_still_gives_its_marginals(tmp_path):
+    x = np.random.default_rng(0).standard_normal(5000)
+    np.savetxt(tmp_path / "chain_1.txt", np.column_stack([np.ones(x.size), x**2 / 2, x]))
+    (tmp_path / "chain.paramnames").write_text("x\n")
+    found = parameter_information(tmp_path / "chain", prior={"x": (-10, 10)})
+    assert_within(found["x"].D_KL, UNIT_IN_20)
+    assert codes(found) == {"burn-in"}

@@ -12,6 +12,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import warn_serious, worst_first
 from nsinfo.base.types import RNGLike
+from nsinfo.run.weighted import POSTERIOR_ONLY
 from nsinfo.statistics.draws import totals
 from nsinfo.statistics.parameters.given import read_given
 from nsinfo.statistics.parameters.pairs import PairMaker
@@ -95,6 +96,8 @@ def parameter_information(
     for name, marginal in study.marginals.items():
         is_derived = name in study.derived
         study.marginals[name] = replace(marginal, derived=is_derived, share=shares.get(name))
+    # A chain's marginals come from its weights, whatever its logL holds.
+    findings = [finding for finding in run.findings if finding.code != POSTERIOR_ONLY]
     result = ParameterInformation(
         study.marginals,
         study.totals.D_KL,
@@ -102,7 +105,7 @@ def parameter_information(
         forbidden,
         maker,
         name=run.name,
-        findings=worst_first([*run.findings, *study.remarks.findings()]),
+        findings=worst_first([*findings, *study.remarks.findings()]),
     )
     warn_serious(result.findings)
     return result
