@@ -12,8 +12,6 @@ import numpy as np
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
 
-NATS_PER_BIT = math.log(2)
-
 
 @dataclass(frozen=True, eq=False)
 class Estimate:

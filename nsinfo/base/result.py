@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nsinfo.base.findings import Finding
-from nsinfo.base.markup import escape_latex, escape_markdown, one_line
+from nsinfo.base.markup import escape_markdown, latex_comments, one_line
 from nsinfo.base.table import Table
 
 if TYPE_CHECKING:
@@ -54,8 +54,7 @@ class Result(ABC):
 
     def to_latex(self) -> str:
         """Return the main table for booktabs, with the findings as comments above it."""
-        comments = "".join(f"% {escape_latex(str(finding))}\n" for finding in self.findings)
-        return comments + self.table().to_latex()
+        return latex_comments(map(str, self.findings)) + self.table().to_latex()
 
     def to_markdown(self) -> str:
         """Return the main table and the findings as Markdown."""

@@ -14,7 +14,7 @@ from nsinfo.base.findings import Finding, warn_serious, worst_first
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Table, symbol
 from nsinfo.base.types import Array, RNGLike
-from nsinfo.divergence.inputs import Units, nats_per
+from nsinfo.base.units import Units, nats_per
 from nsinfo.formulas.densities.mixture import covariance, thinned
 from nsinfo.formulas.derived.dependence import is_function_of
 from nsinfo.formulas.gaussians import LOG_2PI_E, gaussian_entropy

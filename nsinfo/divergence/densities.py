@@ -7,7 +7,7 @@ from nsinfo.base.findings import Finding
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.densities.mixture import thinned
 from nsinfo.formulas.densities.mixture_divergence import Cloud, TwoSample, two_sample_divergence
-from nsinfo.formulas.densities.unbounding import better_as_scores, log_normal, probit
+from nsinfo.formulas.densities.unbounding import better_as_scores, log_normal, normal_scores
 from nsinfo.formulas.derived.dependence import is_derived
 from nsinfo.run.prior import Prior
 from nsinfo.run.record import Run
@@ -160,7 +160,7 @@ def _unbounded(run: Run, names: list[str], x: Array, weights: Array) -> tuple[Ar
     pairs = [
         (_bounding_prior(run, n, column), column) for n, column in zip(names, x.T, strict=True)
     ]
-    scores = probit(np.column_stack([prior.cdf(column) for prior, column in pairs]))
+    scores = normal_scores(np.column_stack([prior.cdf(column) for prior, column in pairs]))
     slopes = np.column_stack([prior.logpdf(column) for prior, column in pairs]) - log_normal(scores)
     chosen = better_as_scores(x, scores, slopes, weights)
     x = np.where(chosen, scores, x)

@@ -10,8 +10,9 @@ from scipy import special
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array
+from nsinfo.base.units import Units, nats_per
 from nsinfo.divergence import distributions
-from nsinfo.divergence.inputs import Units, finite, nats_per
+from nsinfo.divergence.inputs import finite
 from nsinfo.run.record import Run
 
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from nsinfo.base.errors import InputError
 from nsinfo.base.table import Cell, Table, symbol
 from nsinfo.base.types import Array
+from nsinfo.base.units import Units, nats_per
 from nsinfo.divergence import inputs
 from nsinfo.divergence.distributions import MULTIVARIATE_NORMAL
 from nsinfo.divergence.gaussian_likelihood import closed_form, in_correlated_prior, integrated
-from nsinfo.divergence.inputs import Units, nats_per
 from nsinfo.divergence.normals import Gain
 from nsinfo.run.prior import Prior
 

@@ -1,27 +1,17 @@
 """Checks on the numbers that the closed forms are given."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.estimate import NATS_PER_BIT
 from nsinfo.base.types import Array
 from nsinfo.run.parameters import as_floats
 
-Units: TypeAlias = Literal["nats", "bits"]
-
 # A matrix printed to six digits, or inverted numerically, is symmetric only so far.
 ROUNDING = 1e-5
-
-
-def nats_per(units: Units) -> float:
-    """Return the size of one unit, in nats."""
-    if units not in ("nats", "bits"):
-        raise InputError(f'units must be "nats" or "bits", not {units!r}')
-    return NATS_PER_BIT if units == "bits" else 1.0
 
 
 def finite(values: ArrayLike, what: str) -> Array:

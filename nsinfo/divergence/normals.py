@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from nsinfo.base.findings import Finding
 from nsinfo.base.result import Result
 from nsinfo.base.table import Table, symbol
-from nsinfo.divergence.inputs import Units, covariance_root, in_order, labels_of, nats_per, vector
+from nsinfo.base.units import Units, nats_per
+from nsinfo.divergence.inputs import covariance_root, in_order, labels_of, vector
 from nsinfo.formulas.gaussians import between_gaussians
 
 

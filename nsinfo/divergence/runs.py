@@ -15,9 +15,10 @@ from nsinfo.base.findings import Finding, warn_serious, worst_first
 from nsinfo.base.result import Result
 from nsinfo.base.table import Table, symbol
 from nsinfo.base.types import Array, RNGLike
+from nsinfo.base.units import Units, nats_per
 from nsinfo.divergence.densities import by_densities
-from nsinfo.divergence.inputs import Units, nats_per
 from nsinfo.formulas.noise.row_noise import RowNoise
+from nsinfo.run.prior import outside
 from nsinfo.run.record import Run
 from nsinfo.statistics.analyze import sample_size_findings
 from nsinfo.statistics.draws import check_n_draws, effective_samples
@@ -189,11 +190,8 @@ def _same_rows(p: Run, q: Run) -> bool:
 
 def _outside_declared_prior(p: Run, q: Run, names: list[str]) -> bool:
     for name in set(names) & set(q.parameters.priors):
-        low, high = q.parameters.priors[name].support()
-        values = p.column(name)[p.weights > 0]
-        # Text files round a value on the edge to just outside it.
-        outside = (values < low - 1e-5 * abs(low)) | (values > high + 1e-5 * abs(high))
-        if p.weights[p.weights > 0] @ outside > 1e-9:
+        values, support = p.column(name)[p.weights > 0], q.parameters.priors[name].support()
+        if p.weights[p.weights > 0] @ outside(values, support, rounding=1e-5) > 1e-9:
             return True
     return False
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.transforms import Bbox, BboxBase
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.estimate import NATS_PER_BIT
+from nsinfo.base.units import NATS_PER_BIT
 from nsinfo.plot import lettering
 from nsinfo.plot.journals import MM_PER_INCH, current_widths
 from nsinfo.plot.palette import GREY
@@ -145,10 +145,10 @@ def gap(ax: Axes, why: str) -> Axes:
     return ax
 
 
-def bits_axis(ax: Axes, label: str = "[bits]") -> None:
+def bits_axis(ax: Axes) -> None:
     """Add a scale in bits above an x axis in nats."""
     scale = (lambda nats: nats / NATS_PER_BIT, lambda bits: bits * NATS_PER_BIT)
-    ax.secondary_xaxis("top", functions=scale).set_xlabel(label)
+    ax.secondary_xaxis("top", functions=scale).set_xlabel("[bits]")
 
 
 def by_name(results: Several[R], kind: type[R], maker: str) -> dict[str, R]:

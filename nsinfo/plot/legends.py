@@ -83,7 +83,4 @@ def on_top(fig: Figure, entries: Entries) -> None:
 
 
 def _make(parent: Axes | Figure, entries: Entries, **place: Any) -> None:
-    legend = parent.legend([key for key, _ in entries], ["x"] * len(entries), **LOOK | place)
-    # Set afterwards, because older matplotlib drops a label that starts with an underscore.
-    for artist, (_, text) in zip(legend.get_texts(), entries, strict=True):
-        artist.set_text(text)
+    parent.legend(*zip(*entries, strict=True), **LOOK | place)

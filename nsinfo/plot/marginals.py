@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.estimate import Estimate
+from nsinfo.base.units import Units, nats_per
 from nsinfo.statistics.parameters import Marginal, ParameterInformation
 
 MAKER = "nsinfo.parameter_information"
@@ -11,9 +12,9 @@ MAKER = "nsinfo.parameter_information"
 PER_PAGE = 30
 
 
-def nats(estimate: Estimate | None, units: str) -> Estimate | None:
+def nats(estimate: Estimate | None, units: Units) -> Estimate | None:
     """Return information in nats, whatever its units."""
-    return estimate * NATS_PER_BIT if estimate and units == "bits" else estimate
+    return estimate and estimate * nats_per(units)
 
 
 def ranked(results: Iterable[ParameterInformation]) -> list[str]:

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 from matplotlib.axes import Axes
 
-from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.estimate import Estimate
+from nsinfo.base.units import nats_per
 from nsinfo.plot import canvas, lettering
 from nsinfo.plot.palette import GREY
 from nsinfo.statistics.comparison import Comparison
@@ -27,7 +28,7 @@ def named(results: Summaries) -> dict[str, Summary]:
 def nats(summary: Summary, total: str) -> Estimate | None:
     """Return logZ, D_KL or logL_P in nats, whatever the summary's units."""
     estimate: Estimate | None = getattr(summary, total)
-    return estimate * NATS_PER_BIT if estimate and summary.units == "bits" else estimate
+    return estimate and estimate * nats_per(summary.units)
 
 
 def about(summary: Summary) -> str:
@@ -106,9 +107,14 @@ def fit_ridges(ax: Axes, count: int) -> None:
         ax.set_ylim(0, ax.dataLim.y1 * 1.25 if ax.dataLim.y1 > 0 else 1)
 
 
-def note_in_row(ax: Axes, y: float, text: str, **look: Any) -> None:
+def note_in_row(ax: Axes, y: float, text: str) -> None:
     """Say in the middle of a row why it is empty."""
-    look = {"ha": "center", "va": "center", "color": GREY, "size": lettering.small(), **look}
+    look: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "color": GREY,
+        "size": lettering.small(),
+    }
     backing = {"facecolor": "white", "linewidth": 0, "pad": 1}
     ax.text(0.5, y, text, transform=ax.get_yaxis_transform(), bbox=backing, **look)
 

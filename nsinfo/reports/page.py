@@ -149,8 +149,4 @@ def _saved(figure: Figure) -> tuple[bytes, bytes]:
             figure.set_layout_engine(None)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         figure.savefig(svg, format="svg", metadata={"Date": None})
-    if figure.canvas.manager is not None:
-        import matplotlib.pyplot as plt
-
-        plt.close(figure)
     return pdf.getvalue(), svg.getvalue()

@@ -22,7 +22,7 @@ _LISTED_PAIRS = 10
 _READINGS = 4
 
 
-def comparison_section(comparison: Comparison, *, title: str = "Model comparison") -> Section:
+def comparison_section(comparison: Comparison) -> Section:
     """Return the section on which model the data prefer, and why."""
     figures: list[Drawing] = [
         (
@@ -43,10 +43,12 @@ def comparison_section(comparison: Comparison, *, title: str = "Model comparison
         gaps = [f"There is no evidence, and so no Bayes factor, for {', '.join(missing)}."]
     if len(missing) == len(comparison):
         figures = []
-    return Section(title, comparison.reading, [("comparison", comparison.table())], figures, gaps)
+    return Section(
+        "Model comparison", comparison.reading, [("comparison", comparison.table())], figures, gaps
+    )
 
 
-def tension_section(tension: Tension, *, title: str = "Tension") -> Section:
+def tension_section(tension: Tension) -> Section:
     """Return the section on whether the datasets agree."""
     figures: list[Drawing] = []
     gaps = []
@@ -72,7 +74,7 @@ def tension_section(tension: Tension, *, title: str = "Tension") -> Section:
         )
     stems = ("tension", "tension-checks", "tension-shift")
     tables = list(zip(stems, tension.tables(), strict=False))
-    return Section(title, tension.reading, tables, figures, gaps)
+    return Section("Tension", tension.reading, tables, figures, gaps)
 
 
 def run_sections(studies: Sequence[RunStudy]) -> list[Section]:

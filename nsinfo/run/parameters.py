@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array, IntArray
-from nsinfo.run.prior import Prior
+from nsinfo.run.prior import Prior, outside
 
 
 class Values(Protocol):
@@ -142,12 +142,9 @@ class Parameters:
             raise InputError("prior= maps names to bounds (low, high) or scipy distributions")
         given = {name: Prior.of(spec) for name, spec in priors.items()}
         for name, prior in given.items():
-            values, (low, high) = self.samples[:, self.index(name)], prior.support()
-            # Text files round a value on the edge to just outside it.
-            outside = (values < low - 1e-6 * abs(low)) | (values > high + 1e-6 * abs(high))
-            if outside.any():
+            if count := outside(self.samples[:, self.index(name)], prior.support()).sum():
                 raise InputError(
-                    f"{outside.sum()} samples of {name} lie outside the prior given, {prior}; "
+                    f"{count} samples of {name} lie outside the prior given, {prior}; "
                     "give the prior that was sampled, and use nsinfo.reweight to change it"
                 )
         return replace(self, priors={**self.priors, **given})

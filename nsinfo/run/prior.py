@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.types import Array
+from nsinfo.base.types import Array, BoolArray
 
 
 @dataclass(frozen=True)
@@ -124,3 +124,9 @@ class Prior:
         bounded = math.isfinite(self.low) or math.isfinite(self.high)
         bounds = f" on [{self.low:.6g}, {self.high:.6g}]" if bounded else ""
         return f"{self.family}({arguments}){bounds}"
+
+
+def outside(values: Array, support: tuple[float, float], rounding: float = 1e-6) -> BoolArray:
+    """Mark the values beyond a prior's ends. Text files round one on the edge to just outside."""
+    low, high = support
+    return (values < low - rounding * abs(low)) | (values > high + rounding * abs(high))

@@ -205,10 +205,12 @@ def _coordinates(
     run: Run, names: list[str], values: Array, log_priors: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
     """Return the samples, the log prior density and its bounds, in easily fitted coordinates."""
-    from nsinfo.formulas.densities.unbounding import better_as_scores, log_normal, probit
+    from nsinfo.formulas.densities.unbounding import better_as_scores, log_normal, normal_scores
 
     priors = [run.parameters.priors[name] for name in names]
-    scores = probit(np.column_stack([p.cdf(v) for p, v in zip(priors, values.T, strict=True)]))
+    scores = normal_scores(
+        np.column_stack([p.cdf(v) for p, v in zip(priors, values.T, strict=True)])
+    )
     chosen = better_as_scores(values, scores, log_priors - log_normal(scores), weights)
     x = np.where(chosen, scores, values)
     bounds = np.where(chosen, [[-np.inf], [np.inf]], np.transpose([p.support() for p in priors]))

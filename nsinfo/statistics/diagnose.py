@@ -51,7 +51,7 @@ class Diagnosis(Result):
             return None
         return insertion_ranks(run.contours, run.births)
 
-    @property
+    @cached_property
     def insertion_p(self) -> float | None:
         """The p-value of the insertion-index test, where the births are known."""
         test = None if self.insertion_ranks is None else insertion_test(self.insertion_ranks)

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import Finding, worst_first
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Symbol, Table, symbol
 from nsinfo.base.types import Array
+from nsinfo.base.units import NATS_PER_BIT, Units, nats_per
 from nsinfo.run.record import Run
 
 _MEANINGS = {
@@ -55,21 +56,17 @@ class Summary(Result):
     n_samples: int
     name: str = ""
     beta: float = 1.0
-    units: Literal["nats", "bits"] = "nats"
+    units: Units = "nats"
     approximate: bool = False
     findings: tuple[Finding, ...] = ()
     run: Run | None = field(default=None)
 
     @property
-    def _nats_per_unit(self) -> float:
-        return NATS_PER_BIT if self.units == "bits" else 1.0
-
-    @property
     def compression(self) -> Estimate | None:
         """exp(D_KL), prior volume over posterior volume; None too if that overflows a float."""
-        if self.D_KL is None or self.D_KL.draws.max() * self._nats_per_unit > _MAX_LOG:
+        if self.D_KL is None or self.D_KL.draws.max() * nats_per(self.units) > _MAX_LOG:
             return None
-        return (self.D_KL * self._nats_per_unit).map(np.exp)
+        return (self.D_KL * nats_per(self.units)).map(np.exp)
 
     @property
     def shannon_information(self) -> Array | None:
@@ -77,11 +74,11 @@ class Summary(Result):
         if self.run is None or self.D_KL is None:
             return None
         m = self.run.moments
-        return (self.run.logL - m.peak - m.fit) / self._nats_per_unit + self.D_KL.value
+        return (self.run.logL - m.peak - m.fit) / nats_per(self.units) + self.D_KL.value
 
     def in_bits(self) -> "Summary":
         """Return the summary with every logarithm in base 2. d has no unit, and stays."""
-        factor = self._nats_per_unit / NATS_PER_BIT
+        factor = nats_per(self.units) / NATS_PER_BIT
         logL_P = self.logL_P * factor
         D_KL = self.D_KL and self.D_KL * factor
         return replace(
@@ -99,7 +96,7 @@ class Summary(Result):
         constrained = f"constrain about {self.d.value:.1f} parameters"
         if self.D_KL is None:
             return f"The data {constrained} ({self.n_eff:.0f} effective samples)."
-        nats = self.D_KL.value * self._nats_per_unit
+        nats = self.D_KL.value * nats_per(self.units)
         factor = f"{math.exp(nats):,.3g}" if nats < 6.9 else f"10^{nats / math.log(10):.1f}"
         return (
             f"The data {constrained}, and shrink the prior volume by a factor of {factor}: "

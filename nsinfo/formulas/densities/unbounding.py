@@ -10,8 +10,8 @@ _EDGE = 1e-12
 _WORTHWHILE_GAIN = 0.005
 
 
-def probit(quantiles: Array) -> Array:
-    """Return the normal scores of prior quantiles, under which the prior is a unit Gaussian."""
+def normal_scores(quantiles: Array) -> Array:
+    """Return the standard normal values at these quantiles, kept finite at 0 and 1."""
     return np.asarray(ndtri(np.clip(quantiles, _EDGE, 1 - _EDGE)))
 
 

@@ -4,10 +4,10 @@ import math
 from itertools import permutations
 
 import numpy as np
-from scipy.special import ndtri
 
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.densities.mixture import Mixture
+from nsinfo.formulas.densities.unbounding import normal_scores
 
 _ALL_ORDERS_UP_TO = 6
 _ALL_SUBSETS_UP_TO = 12
@@ -30,11 +30,6 @@ def mid_ranks(values: Array, weights: Array, order: IntArray) -> Array:
     out = np.full(values.size, 0.5)
     out[order] = ranks
     return out
-
-
-def normal_scores(ranks: Array) -> Array:
-    """Return the standard normal quantiles of ranks between 0 and 1."""
-    return np.asarray(ndtri(np.clip(ranks, 1e-12, 1 - 1e-12)))
 
 
 def standardised(columns: Array, weights: Array) -> Array:

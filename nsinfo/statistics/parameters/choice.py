@@ -10,7 +10,7 @@ from nsinfo.base.errors import InputError
 from nsinfo.base.types import Array, IntArray
 from nsinfo.formulas.goodness.uniformity import uniform_p, within_uniform_p
 from nsinfo.formulas.marginals.prior_shapes import Shape
-from nsinfo.run.prior import Prior
+from nsinfo.run.prior import Prior, outside
 from nsinfo.run.record import Run
 from nsinfo.statistics.parameters.column import Column
 from nsinfo.statistics.parameters.fitting import PriorColumn, atoms_of, fitted
@@ -114,9 +114,9 @@ class Priors:
                 raise InputError(f"{name} is not an integer, so its prior must be continuous")
             is_density = isinstance(spec, Prior)
             reference = stated("given", spec, column) if is_density else of_integers(spec, column)
-            if outside := _outside(column, spec.support()):
+            if count := _outside(column, spec.support()):
                 raise InputError(
-                    f"{outside} samples of {name} lie outside the prior given, "
+                    f"{count} samples of {name} lie outside the prior given, "
                     f"{reference.description}; give the prior that was sampled, and use "
                     "nsinfo.reweight to change it"
                 )
@@ -301,9 +301,7 @@ def _doubt(reference: Reference) -> float:
 
 
 def _outside(column: Column, support: tuple[float, float]) -> int:
-    """Count the samples beyond a prior's ends. Text files round one on the edge to just outside."""
-    (low, high), values = support, column.raw[column.order]
-    return int(((values < low - 1e-6 * abs(low)) | (values > high + 1e-6 * abs(high))).sum())
+    return int(outside(column.raw[column.order], support).sum())
 
 
 def _cube_text(column: Column, below: Array) -> str:

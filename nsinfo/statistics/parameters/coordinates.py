@@ -6,6 +6,7 @@ import numpy as np
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array
+from nsinfo.formulas.densities.unbounding import normal_scores
 from nsinfo.formulas.marginals import copula
 from nsinfo.statistics.parameters.prior_links import Links
 from nsinfo.statistics.parameters.remarks import Remarks
@@ -39,7 +40,7 @@ def unwrapped_ranks(study: Study, name: str, spread: bool = True) -> Array:
 def prior_scores(study: Study, names: Sequence[str]) -> Array:
     """Return the posterior's rows as normal scores of the prior, parameters × rows."""
     masses = [study.priors.references[name].below(study.columns[name].values) for name in names]
-    return copula.normal_scores(np.array(masses))
+    return normal_scores(np.array(masses))
 
 
 def linked_clusters(study: Study, names: Sequence[str]) -> list[tuple[Links, list[str]]]:

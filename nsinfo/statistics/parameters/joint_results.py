@@ -5,11 +5,12 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import Finding
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Symbol, Table, symbol
-from nsinfo.statistics.parameters.marginal import Marginal, Units
+from nsinfo.base.units import NATS_PER_BIT, Units
+from nsinfo.statistics.parameters.marginal import Marginal
 
 Record = TypeVar("Record", bound=Any)
 Matrix = list[list[Estimate | None]]

@@ -7,15 +7,15 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.estimate import Estimate
 from nsinfo.base.table import Symbol
 from nsinfo.base.types import Array
+from nsinfo.base.units import Units, nats_per
 from nsinfo.statistics.parameters.curve import Curve
 from nsinfo.statistics.parameters.measure import Ordered
 from nsinfo.statistics.parameters.reference import Function, PriorSource, Reference
 
 Verdict: TypeAlias = Literal["constrained", "one-sided limit", "prior-dominated", "fixed"]
-Units: TypeAlias = Literal["nats", "bits"]
 
 # A posterior that fills 90% of its prior.
 _DOMINATED = 0.1
@@ -83,8 +83,7 @@ class Marginal:
     @property
     def compression(self) -> Estimate | None:
         """exp(D_KL): the factor by which the data narrowed its range."""
-        nats_per_unit = NATS_PER_BIT if self.units == "bits" else 1.0
-        return self.D_KL and (self.D_KL * nats_per_unit).map(np.exp)
+        return self.D_KL and (self.D_KL * nats_per(self.units)).map(np.exp)
 
     @cached_property
     def curve(self) -> Curve | None:

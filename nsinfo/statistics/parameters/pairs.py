@@ -8,6 +8,7 @@ import numpy as np
 
 from nsinfo.base.estimate import Estimate
 from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.densities.unbounding import normal_scores
 from nsinfo.formulas.marginals import copula
 from nsinfo.formulas.marginals.mutual_information import (
     TRIAL_ROWS,
@@ -153,7 +154,7 @@ class PairMaker:
     def _make_views(self, name: str) -> tuple[View, View]:
         column, noise = self.study.columns[name], self.study.noise
         ordered, ranks = self.study.ordered(column), unwrapped_ranks(self.study, name)
-        scores = ordered.by_row(copula.normal_scores(ranks), column.raw.size, 0.0)
+        scores = ordered.by_row(normal_scores(ranks), column.raw.size, 0.0)
         ranks = ordered.by_row(ranks, column.raw.size, 0.5)
         normal = View(
             scores, -(scores**2 + np.log(2 * np.pi)) / 2, 0.0, ranks, self._trial[0], ordered.n_eff

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nsinfo.base.types import Array, BoolArray
 from nsinfo.formulas.densities.mixture import Mixture, cross_fits
+from nsinfo.formulas.densities.unbounding import normal_scores
 from nsinfo.formulas.goodness.uniformity import conditional_uniform_p, uniform_p
 from nsinfo.formulas.marginals import copula
 from nsinfo.formulas.marginals.convex_support import Outline, empty_corners, outline
@@ -138,7 +139,7 @@ class Links:
         """Return the correlation of the normal scores of these parameters."""
         weights = self.weights if weights is None else weights
         ranks = self.ranks[[self.names.index(name) for name in names]]
-        scores = copula.standardised(copula.normal_scores(ranks), weights)
+        scores = copula.standardised(normal_scores(ranks), weights)
         return np.asarray((scores * weights) @ scores.T)
 
     def clusters(self, names: Sequence[str]) -> list[list[str]]:
@@ -188,7 +189,7 @@ class Links:
     def _mixtures_of(self, names: Sequence[str]) -> list[Mixture]:
         """Return fits to the normal scores in order of name; none if one Gaussian does as well."""
         if (key := tuple(sorted(names))) not in self._mixtures:
-            scores = copula.normal_scores(self.ranks[[self.names.index(name) for name in key]]).T
+            scores = normal_scores(self.ranks[[self.names.index(name) for name in key]]).T
             fits = cross_fits(scores, self.weights, np.arange(len(scores)) % 2 == 1, self.n_eff)
             bent = len(fits) > 0 and fits[0].mixtures[0].shares.size > 1
             self._mixtures[key] = [mixture for fit in fits for mixture in fit.mixtures if bent]

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from nsinfo.base.types import Array, IntArray
+from nsinfo.formulas.densities.unbounding import normal_scores
 from nsinfo.formulas.derived.emulator import emulate
 from nsinfo.formulas.marginals import copula
 from nsinfo.formulas.noise.row_noise import RowNoise
@@ -67,7 +68,7 @@ class Inputs:
     def of_cube(cls, cube: Array, rows: IntArray, rng: np.random.Generator) -> "Inputs":
         """Return the axes of the sampler's unit cube."""
         axes = np.hstack([cube[rows].T, _even_draws(cube.shape[1], rng)]).clip(1e-12, 1 - 1e-12)
-        coordinates = [[u, copula.normal_scores(u), np.log(u), np.log1p(-u)] for u in axes]
+        coordinates = [[u, normal_scores(u), np.log(u), np.log1p(-u)] for u in axes]
         return cls("unit cube", "the sampler's transform of several axes", rows, coordinates, [])
 
     @classmethod
@@ -137,7 +138,7 @@ class Inputs:
         known, drawn = self._factors
         first = np.cumsum([0, *map(len, self.coordinates[:-1])])
         ordered, unit = np.sort(values[usable]), np.abs(values[usable]).max()
-        scores = copula.normal_scores((np.arange(ordered.size) + 0.5) / ordered.size)
+        scores = normal_scores((np.arange(ordered.size) + 0.5) / ordered.size)
         tried = []
         for forward, back in _SCALES[: None if ordered[0] > 0 else 1]:
             target = forward(values[shown] / unit)

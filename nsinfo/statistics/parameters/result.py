@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from nsinfo.base.errors import InputError
-from nsinfo.base.estimate import NATS_PER_BIT, Estimate
+from nsinfo.base.estimate import Estimate
 from nsinfo.base.findings import Finding, worst_first
 from nsinfo.base.result import Result
 from nsinfo.base.table import Cell, Symbol, Table, symbol
+from nsinfo.base.units import Units, nats_per
 from nsinfo.statistics.parameters.combinations import best_combinations
 from nsinfo.statistics.parameters.derived import redundant
 from nsinfo.statistics.parameters.groups import measure_group
@@ -23,7 +24,7 @@ from nsinfo.statistics.parameters.joint_results import (
     Pairs,
     to_bits,
 )
-from nsinfo.statistics.parameters.marginal import Marginal, Units
+from nsinfo.statistics.parameters.marginal import Marginal
 from nsinfo.statistics.parameters.pairs import PairMaker
 from nsinfo.statistics.parameters.remarks import Remarks, listed
 
@@ -168,7 +169,8 @@ class ParameterInformation(Result):
                 )
         chosen = [n for n in chosen if n in study.measured and study.columns[n].levels is None]
         if study.derived & set(chosen):
-            chosen = [name for name in chosen if name not in redundant(study.priors, chosen)]
+            extra = redundant(study.priors, chosen)
+            chosen = [name for name in chosen if name not in extra]
         best = []
         if not self.maker.joint_prior_known(chosen):
             remarks.add("joint-prior-unknown", *chosen)
@@ -226,7 +228,7 @@ class ParameterInformation(Result):
         figures = [(m.D_KL, m.share) for m in sharing if m.D_KL and m.share]
         if len(figures) < 2:
             return {}
-        unit = NATS_PER_BIT if self.units == "bits" else 1.0
+        unit = nats_per(self.units)
         alone, shared = (sum(column[1:], column[0]) / unit for column in zip(*figures, strict=True))
         parts = {
             "marginals of the sampled parameters": alone,
